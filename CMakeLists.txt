@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(daqloop VERSION 0.1.0 LANGUAGES C CXX)
+
+option(DAQLOOP_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(DAQLOOP_TESTBENCH "Build everything; OFF leaves the host and kernel libraries" ON)
+option(DAQLOOP_WARNINGS_AS_ERRORS "Stop on a compiler warning" ON)
+
+include(cmake/toolchain.cmake)
+include(cmake/module.cmake)
+
+add_subdirectory(core)
+add_subdirectory(formats)
+add_subdirectory(kernels)
+add_subdirectory(host)
+
+if(DAQLOOP_TESTBENCH)
+  add_subdirectory(reference)
+  add_subdirectory(report)
+  add_subdirectory(sim)
+  add_subdirectory(testbench)
+  add_subdirectory(cli)
+  add_subdirectory(benchmarks)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,26 @@
+# daqloop_module(NAME [USES module...] [PRIVATE library...] [EXCLUDE regex])
+#
+# Makes the library daqloop_NAME from the .cpp files below the current folder. Its headers are
+# reached as "daqloop/NAME/...", through a link that only its users have on their include path,
+# so including a module that is not listed under USES does not compile.
+function(daqloop_module name)
+  cmake_parse_arguments(arg "" "EXCLUDE" "USES;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  if(arg_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX "${arg_EXCLUDE}")
+  endif()
+  set(include_root "${PROJECT_BINARY_DIR}/include/${name}")
+  daqloop_link_folder("${CMAKE_CURRENT_SOURCE_DIR}" "${include_root}/daqloop/${name}")
+
+  add_library(daqloop_${name} STATIC ${sources})
+  set_target_properties(daqloop_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(daqloop_${name} PUBLIC "${include_root}")
+  list(TRANSFORM arg_USES PREPEND daqloop_)
+  target_link_libraries(daqloop_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+function(daqloop_link_folder target link)
+  cmake_path(GET link PARENT_PATH parent)
+  file(MAKE_DIRECTORY "${parent}")
+  file(CREATE_LINK "${target}" "${link}" SYMBOLIC)
+endfunction()

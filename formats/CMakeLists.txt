@@ -1,0 +1,5 @@
+find_package(ZLIB REQUIRED)
+pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5)
+pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
+pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
+daqloop_module(formats USES core PRIVATE ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::pcap PkgConfig::lz4)

@@ -1,0 +1,1 @@
+daqloop_module(host USES core formats kernels)

@@ -1,0 +1,1 @@
+daqloop_module(kernels USES core)

@@ -1,0 +1,54 @@
+#pragma once
+#include <cstdint>
+#include <string_view>
+
+namespace daqloop::kernels::tcspc {
+
+enum class Estimator : std::uint8_t { mle, integral, integral_anchored, phasor };
+/// From the names that users write: "mle", "integral", "integral-anchored", "phasor".
+Estimator estimator_named(std::string_view name);
+
+/// The numbers are stored in data.h5: never renumber them.
+enum class FitStatus : std::uint8_t {
+  ok = 0,
+  empty = 1,            ///< No photon in the window.
+  too_few_photons = 2,  ///< Fewer than FitSettings::minimum_photons.
+  flat = 3,             ///< No significant decay, or a rise.
+  degenerate = 4,       ///< The data do not determine the model: one bin, or two equal rates.
+  not_converged = 5,
+};
+std::string_view to_text(FitStatus status);
+
+/// Multiplies a measured phasor g + i s, to undo the instrument's delay and blur.
+struct PhasorCalibration {
+  double real = 1;
+  double imaginary = 0;
+  bool from_reference = false;
+};
+
+struct FitSettings {
+  Estimator estimator = Estimator::mle;
+  int exponentials = 1;         ///< 1, or 2 with `mle` and `integral`.
+  std::uint32_t first_bin = 0;  ///< The window, both ends included. Nothing outside it is used.
+  std::uint32_t last_bin = 0;
+  std::uint32_t minimum_photons = 20;  ///< In the window.
+  double period_bins = 0;              ///< The laser's period; for `phasor` only.
+  PhasorCalibration calibration = {};
+};
+
+/// The expected count in bin first_bin + x is mu + sum over k of beta[k] exp(alpha[k] x), for
+/// every estimator. Component 0 is the faster. Unless the status is ok, the estimates are NaN, as
+/// are those that the estimator does not make.
+struct Fit {
+  FitStatus status;
+  std::uint64_t photons;  ///< In the window.
+  double mu;
+  double beta[2];
+  double alpha[2];        ///< Per bin; negative.
+  double alpha_sigma[2];  ///< One standard deviation of this estimator, from Poisson noise.
+  double goodness;        ///< Poisson deviance per degree of freedom; near 1 for a right model.
+  double phasor_g;        ///< Calibrated; from `phasor` only.
+  double phasor_s;
+};
+
+}  // namespace daqloop::kernels::tcspc

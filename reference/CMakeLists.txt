@@ -1,0 +1,2 @@
+find_package(Ceres REQUIRED)
+daqloop_module(reference USES core PRIVATE Ceres::ceres)

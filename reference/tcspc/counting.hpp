@@ -1,0 +1,16 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "daqloop/core/bytes.hpp"
+
+namespace daqloop::reference::tcspc {
+
+inline constexpr std::size_t kPixels = 1024;
+inline constexpr std::size_t kBins = 16384;
+
+/// Adds packed three-byte readings to histograms laid out as [pixel][bin].
+void count_readings(ByteView readings, std::span<std::uint32_t> histograms);
+
+}  // namespace daqloop::reference::tcspc

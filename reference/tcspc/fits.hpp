@@ -1,0 +1,45 @@
+#pragma once
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace daqloop::reference::tcspc {
+
+/// The expected count in bin x of a window is mu + sum over k of beta[k] exp(alpha[k] x), with x
+/// from 0. Component 0 is the faster.
+struct Decay {
+  int exponentials = 1;
+  double mu = 0;
+  std::array<double, 2> beta{};
+  std::array<double, 2> alpha{};
+
+  [[nodiscard]] double expected(double x) const;
+};
+
+struct Estimate {
+  bool valid = false;  ///< False if the method found no decaying solution.
+  Decay decay;
+  std::array<double, 2> alpha_sigma{};  ///< From the Fisher information; Poisson fits only.
+  double deviance_per_dof = 0;          ///< Poisson fits only.
+};
+
+/// The counts of the fit window alone, bin by bin.
+using Window = std::span<const std::uint32_t>;
+
+/// Regression on the running trapezoid integrals, then a linear fit for mu and the betas.
+Estimate integral_fit(Window counts, int exponentials);
+/// The published one-exponential form, anchored at the first bin.
+Estimate anchored_integral_fit(Window counts);
+/// Ceres, unweighted, on every bin. It finds its own start.
+Estimate least_squares_fit(Window counts, int exponentials);
+/// Ceres, Poisson maximum likelihood on every bin. It finds its own start. mu is free, as long as
+/// no bin's expected count is negative.
+Estimate poisson_fit(Window counts, int exponentials);
+
+/// The Cramér-Rao bound on the standard deviation of each alpha, with mu and the betas unknown.
+std::array<double, 2> cramer_rao_sigma(const Decay& truth, std::size_t bins);
+/// The maximum-likelihood estimator's own bias on each alpha, to first order in 1 / photons.
+std::array<double, 2> likelihood_bias(const Decay& truth, std::size_t bins);
+
+}  // namespace daqloop::reference::tcspc

@@ -1,0 +1,51 @@
+#pragma once
+#include <cstddef>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace daqloop::report {
+
+struct Axis {
+  std::string label;  ///< With its unit: "Delay (ns)".
+  bool logarithmic = false;
+};
+
+enum class Mark { line, points };
+
+/// Values that are not finite, or not positive on a logarithmic axis, leave a gap.
+struct Series {
+  std::string name;  ///< Empty keeps it out of the legend.
+  std::vector<double> x;
+  std::vector<double> y;
+  Mark mark = Mark::line;
+};
+
+struct Panel {
+  Axis y;
+  std::vector<Series> series;
+  double relative_height = 1;
+};
+
+/// Panels stacked over one x axis, such as a decay above its residuals.
+struct Plot {
+  std::string title;
+  Axis x;
+  std::vector<Panel> panels;
+};
+
+/// A heat map with a colour bar. Row 0 is at the top; NaN pixels are grey.
+struct Image {
+  std::string title;
+  std::string colour_label;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::vector<double> values;
+};
+
+using Figure = std::variant<Plot, Image>;
+
+/// One <svg> element with no script and no outside reference, of bounded size for any data.
+std::string to_svg(const Figure& figure);
+
+}  // namespace daqloop::report

@@ -1,0 +1,33 @@
+#pragma once
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace daqloop::sim {
+
+struct BoardRecipe {
+  std::string top;  ///< The top module.
+  /// Folders of .sv files. Relative ones lie under the shipped rtl/ folder.
+  std::vector<std::filesystem::path> folders;
+  std::map<std::string, std::int64_t> parameters = {};  ///< Of the top, where not the default.
+  /// A user's folder whose modules replace ours of the same name; empty for none.
+  std::filesystem::path replacements = {};
+};
+
+struct BuiltBoard {
+  std::filesystem::path library;
+  std::string rtl_hash;  ///< SHA-256 over the sources that went in, and the parameters.
+  std::vector<std::string> replaced_modules;
+};
+
+/// Finds the board among the shipped ones or in the cache, or else verilates it. Safe to call from
+/// several processes at once. Throws InputError if the RTL does not compile or `replacements`
+/// replaces nothing, and MachineError if a build is needed and a tool is missing.
+BuiltBoard build_board(const BoardRecipe& recipe);
+
+/// The Verilator on the PATH, such as "5.006"; empty if there is none.
+std::string verilator_version();
+
+}  // namespace daqloop::sim

@@ -1,0 +1,25 @@
+#pragma once
+#include <filesystem>
+#include <memory>
+
+#include "daqloop/sim/board/abi.h"
+
+namespace daqloop::sim {
+
+/// One running board, loaded from a library that build_board() made.
+class LoadedBoard {
+ public:
+  /// Throws MachineError if the library does not load or has another ABI version.
+  LoadedBoard(const std::filesystem::path& library, const DaqloopBoardConfig& config);
+  ~LoadedBoard();
+
+  [[nodiscard]] const DaqloopBoardInfo& info() const;
+  /// See daqloop_board_advance().
+  DaqloopEvents advance(const DaqloopAdvance& advance);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace daqloop::sim

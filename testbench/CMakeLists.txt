@@ -1,0 +1,1 @@
+daqloop_module(testbench USES core formats kernels host reference report sim)
