@@ -1,2 +1,3 @@
 find_package(Ceres REQUIRED)
-daqloop_module(reference USES core PRIVATE Ceres::ceres)
+find_package(Eigen3 REQUIRED NO_MODULE)
+daqloop_module(reference USES core PRIVATE Ceres::ceres Eigen3::Eigen)
