@@ -34,7 +34,8 @@ struct Plot {
   std::vector<Panel> panels;
 };
 
-/// A heat map with a colour bar. Row 0 is at the top; NaN pixels are grey.
+/// A heat map with a colour bar. Row 0 is at the top; NaN pixels are grey. The bar leaves out
+/// rare outliers, which get the colour of its nearer end.
 struct Image {
   std::string title;
   std::string colour_label;
@@ -45,7 +46,10 @@ struct Image {
 
 using Figure = std::variant<Plot, Image>;
 
-/// One <svg> element with no script and no outside reference, of bounded size for any data.
+/// One <svg> element with no script and no outside reference, of bounded size for any data: long
+/// series are thinned, images are averaged down to 512 pixels a side, and a plot shows at most 8
+/// panels of 21 series. Throws std::invalid_argument if x and y, or an image and its values, differ
+/// in size.
 std::string to_svg(const Figure& figure);
 
 }  // namespace daqloop::report

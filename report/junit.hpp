@@ -18,6 +18,7 @@ struct JunitSuite {
   std::vector<JunitTest> tests;
 };
 
+/// A test with no verdict counts as failed.
 std::string to_junit_xml(const std::vector<JunitSuite>& suites);
 
 }  // namespace daqloop::report
