@@ -18,7 +18,12 @@ struct Selection {
   std::optional<int> last_frame;       ///< Inclusive.
   std::size_t pixel_binning = 1;       ///< Sums squares of this many pixels a side.
   std::optional<double> bin_width_ns;  ///< For text that states none.
+  std::size_t delay_binning = 1;       ///< Sums this many neighbouring bins.
+  bool ignore_scan = false;            ///< One decay of all photons, those between lines too.
 };
+
+/// The most values that a Recording may hold (2 GiB), after binning.
+inline constexpr std::size_t kMaxCubeValues = std::size_t{1} << 29;
 
 /// Photon counts as [row][column][bin]. A single decay is an image of 1 x 1.
 struct Recording {
@@ -32,6 +37,8 @@ struct Recording {
   /// What else was counted on the way, by metric name: records, late photons and so on.
   std::map<std::string, double> tallies;
   std::vector<std::string> warnings;  ///< Assumptions made, and saturation.
+  /// `bins`, less a last bin that the period or the binning fills only in part.
+  std::size_t whole_bins = 0;
 };
 
 /// Reads .ptu, .phu, .sdt or a text decay. Throws InputError with the file, place and cause.
