@@ -20,12 +20,16 @@ struct BuiltBoard {
   std::filesystem::path library;
   std::string rtl_hash;  ///< SHA-256 over the sources that went in, and the parameters.
   std::vector<std::string> replaced_modules;
+  std::string shipped_name = {};  ///< The library's file name, if it is or were a shipped one.
 };
 
 /// Finds the board among the shipped ones or in the cache, or else verilates it. Safe to call from
 /// several processes at once. Throws InputError if the RTL does not compile or `replacements`
 /// replaces nothing, and MachineError if a build is needed and a tool is missing.
 BuiltBoard build_board(const BoardRecipe& recipe);
+
+/// Where build_board() looks first, and needs no tool.
+std::filesystem::path shipped_boards_folder();
 
 /// The Verilator on the PATH, such as "5.006"; empty if there is none.
 std::string verilator_version();

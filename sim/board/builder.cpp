@@ -1,0 +1,256 @@
+#include "daqloop/sim/board/builder.hpp"
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include "daqloop/core/error.hpp"
+#include "daqloop/core/files.hpp"
+#include "daqloop/core/process.hpp"
+#include "daqloop/sim/board/cache.hpp"
+#include "daqloop/sim/board/ports.hpp"
+#include "daqloop/sim/board/sources.hpp"
+
+namespace daqloop::sim {
+namespace {
+namespace fs = std::filesystem;
+
+constexpr const char* kHooks = "daqloop/sim/board/driver/hooks.hpp";
+constexpr std::size_t kNameHashDigits = 32;
+constexpr int kReportedLines = 24;
+
+// Lint never stops a build, but an $error that refuses a parameter does.
+const Command kVerilatorFlags = {"--cc",
+                                 "--prefix",
+                                 "Vboard",
+                                 "--Mdir",
+                                 "model",
+                                 "--assert",
+                                 "-O3",
+                                 "--no-timing",
+                                 "--x-assign",
+                                 "unique",
+                                 "--x-initial",
+                                 "unique",
+                                 "--timescale",
+                                 "1ps/1ps",
+                                 "-Wno-fatal",
+                                 "-Wno-lint",
+                                 "-Wno-style",
+                                 "-Werror-USERERROR",
+                                 "-Werror-USERFATAL"};
+
+// Each library keeps its own runtime to itself, so boards of several Verilators can be loaded.
+const Command kCompilerFlags = {"-std=c++20",
+                                "-O2",
+                                "-fPIC",
+                                "-fvisibility=hidden",
+                                "-pthread",
+                                "-w",
+                                "-ffunction-sections",
+                                "-I.",
+                                "-include",
+                                kHooks};
+
+struct Tools {
+  std::string compiler;
+  fs::path runtime_folder;  ///< Verilator's include/.
+  std::string versions;
+};
+
+void append(std::vector<std::string>& words, const std::vector<std::string>& more) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
+std::string first_line_of(const Command& command) {
+  const CommandResult result = run_command(command);
+  if (result.status != 0) throw MachineError("{} does not work: {}", command[0], result.output);
+  // Verilator's launcher is in Perl, which may first complain about the locale.
+  std::istringstream lines(result.output);
+  std::string line;
+  while (std::getline(lines, line) &&
+         (line.starts_with("perl:") || line.starts_with('\t') || line.starts_with(' '))) {
+  }
+  return line;
+}
+
+Tools find_tools(const std::string& top) {
+  if (!find_program("verilator")) {
+    throw MachineError(
+        "this {} is not among the shipped boards, and building it needs Verilator: "
+        "install the package verilator",
+        top);
+  }
+  for (const char* compiler : {"c++", "g++", "clang++"}) {
+    if (!find_program(compiler)) continue;
+    const fs::path root = first_line_of({"verilator", "--getenv", "VERILATOR_ROOT"});
+    return {compiler, root / "include",
+            first_line_of({"verilator", "--version"}) + first_line_of({compiler, "--version"}) +
+                first_line_of({compiler, "-dumpmachine"})};
+  }
+  throw MachineError("building {} needs a C++ compiler: install the package g++", top);
+}
+
+void write_sources(const fs::path& folder, const std::vector<SourceFile>& files) {
+  for (const SourceFile& file : files) {
+    create_directories((folder / file.name).parent_path());
+    std::ofstream stream(folder / file.name, std::ios::binary);
+    if (!(stream << file.text << std::flush)) {
+      throw MachineError("{}: cannot write: is the disk full?", (folder / file.name).string());
+    }
+  }
+}
+
+/// Verilator's errors, without its warnings, and with the files under the names that the user
+/// knows.
+std::string errors_in(const std::string& output, const std::vector<SourceFile>& files) {
+  std::istringstream lines(output);
+  std::string errors;
+  bool wanted = true;
+  int count = 0;
+  for (std::string line; count < kReportedLines && std::getline(lines, line);) {
+    if (line.starts_with('%')) wanted = !line.starts_with("%Warning");
+    if (!wanted || line.starts_with("%Error: Exiting")) continue;
+    for (const SourceFile& file : files) {
+      const std::size_t at = line.find(" " + file.name + ":");
+      if (at != std::string::npos) line.replace(at + 1, file.name.size(), file.origin.string());
+    }
+    errors += "\n" + line;
+    ++count;
+  }
+  return errors;
+}
+
+Command parameter_flags(const BoardRecipe& recipe) {
+  Command flags = {"--top-module", recipe.top};
+  for (const auto& [name, value] : recipe.parameters) {
+    // Verilator would cut a plain number to 32 bits.
+    const bool is_wide = value != static_cast<std::int32_t>(value);
+    flags.push_back(is_wide ? fmt::format("-G{}=64'sh{:x}", name, static_cast<std::uint64_t>(value))
+                            : fmt::format("-G{}={}", name, value));
+  }
+  return flags;
+}
+
+void verilate(const fs::path& folder, const BoardRecipe& recipe, const RtlSources& rtl) {
+  write_sources(folder, rtl.files);
+  Command command = {"verilator"};
+  append(command, kVerilatorFlags);
+  append(command, parameter_flags(recipe));
+  std::set<fs::path> include_folders;
+  for (const SourceFile& file : rtl.files) {
+    if (file.compiled) command.push_back(file.name);
+    for (fs::path up = fs::path(file.name).parent_path(); !up.empty(); up = up.parent_path()) {
+      if (include_folders.insert(up).second) command.push_back("-I" + up.string());
+    }
+  }
+  const CommandResult result = run_command(command, folder);
+  if (result.status != 0) {
+    throw InputError("{}: the RTL does not compile:{}", recipe.top,
+                     errors_in(result.output, rtl.files));
+  }
+}
+
+/// Compiles the files as one, which reads Verilator's headers once and inlines across them.
+fs::path compile(const fs::path& folder, const Tools& tools, const std::vector<std::string>& files,
+                 const Command& flags) {
+  std::string whole;
+  for (const std::string& file : files) whole += fmt::format("#include \"{}\"\n", file);
+  write_sources(folder, {{.name = "whole.cpp", .text = whole}});
+
+  Command command = {tools.compiler,
+                     "whole.cpp",
+                     "-o",
+                     "output",
+                     "-I" + tools.runtime_folder.string(),
+                     "-I" + (tools.runtime_folder / "vltstd").string()};
+  append(command, kCompilerFlags);
+  append(command, flags);
+  const CommandResult result = run_command(command, folder);
+  if (result.status != 0) {
+    throw MachineError("{} cannot compile a Verilated board:\n{:.4000}", tools.compiler,
+                       result.output);
+  }
+  return folder / "output";
+}
+
+fs::path compiled_runtime(const Tools& tools, const std::vector<SourceFile>& driver) {
+  std::vector<std::string> key = kCompilerFlags;
+  key.push_back(tools.versions);
+  for (const SourceFile& file : driver) {
+    if (file.name == kHooks) key.push_back(file.text);
+  }
+  const std::string name = fmt::format("runtime-{}.o", hash_of(key).substr(0, kNameHashDigits));
+  return cached_file(name, [&](const fs::path& folder) {
+    write_sources(folder, driver);
+    return compile(folder, tools, {"verilated.cpp", "verilated_threads.cpp"}, {"-c"});
+  });
+}
+
+fs::path compile_board(const fs::path& folder, const Tools& tools, const BoardShape& shape,
+                       const std::vector<SourceFile>& driver) {
+  write_sources(folder, driver);
+  write_sources(folder, {{.name = "board_shape.hpp",
+                          .text = fmt::format("constexpr unsigned kStimulusBits = {};\n"
+                                              "constexpr unsigned kLinks = {};\n",
+                                              shape.stimulus_bits, shape.links)}});
+  std::vector<std::string> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder / "model")) {
+    if (entry.path().extension() == ".cpp") files.push_back(entry.path().filename());
+  }
+  std::sort(files.begin(), files.end());
+  for (const SourceFile& file : driver) {
+    if (file.compiled) files.push_back(file.name);
+  }
+  return compile(folder, tools, files,
+                 {"-Imodel", "-shared", compiled_runtime(tools, driver), "-Wl,--gc-sections",
+                  "-Wl,--no-undefined"});
+}
+
+std::string hash_with_files(std::vector<std::string> parts, const std::vector<SourceFile>& files) {
+  for (const SourceFile& file : files) append(parts, {file.name, file.text});
+  return hash_of(parts);
+}
+
+std::string library_name(const BoardRecipe& recipe, const std::string& hash) {
+  return fmt::format("{}-{}.so", recipe.top, hash.substr(0, kNameHashDigits));
+}
+
+}  // namespace
+
+BuiltBoard build_board(const BoardRecipe& recipe) {
+  const RtlSources rtl = read_rtl(recipe);
+  const std::vector<SourceFile> driver = read_driver();
+  BuiltBoard board{.rtl_hash = hash_with_files(parameter_flags(recipe), rtl.files),
+                   .replaced_modules = rtl.replaced_modules};
+
+  std::vector<std::string> settings = {board.rtl_hash};
+  append(settings, kVerilatorFlags);
+  append(settings, kCompilerFlags);
+  const std::string content_hash = hash_with_files(settings, driver);
+  board.shipped_name = library_name(recipe, content_hash);
+  board.library = shipped_boards_folder() / board.shipped_name;
+  if (exists(board.library)) return board;
+
+  const Tools tools = find_tools(recipe.top);
+  const std::string name = library_name(recipe, hash_of({content_hash, tools.versions}));
+  board.library = cached_file(name, [&](const fs::path& folder) {
+    verilate(folder, recipe, rtl);
+    const BoardShape shape = check_ports(read_file(folder / "model" / "Vboard.h"), recipe.top);
+    return compile_board(folder, tools, shape, driver);
+  });
+  return board;
+}
+
+fs::path shipped_boards_folder() { return install_root() / "lib" / "daqloop" / "boards"; }
+
+std::string verilator_version() {
+  if (!find_program("verilator")) return {};
+  std::istringstream words(first_line_of({"verilator", "--version"}));
+  std::string name;
+  std::string version;
+  words >> name >> version;
+  return version;
+}
+
+}  // namespace daqloop::sim
