@@ -1,0 +1,20 @@
+// Takes the place of cuda/ in a build without nvcc.
+#include "daqloop/core/error.hpp"
+#include "daqloop/kernels/backend.hpp"
+#include "daqloop/kernels/cuda/pinned.hpp"
+
+namespace daqloop::kernels {
+
+GpuStatus probe_gpu() {
+  return {.description =
+              "built without CUDA; install the CUDA toolkit (12 or 13), put nvcc on the PATH and "
+              "build again with DAQLOOP_CUDA=ON"};
+}
+
+void cuda::pin(void* /*pages*/, std::size_t /*size_bytes*/) {
+  throw MachineError("{}", probe_gpu().description);
+}
+
+void cuda::unpin(void* /*pages*/) noexcept {}
+
+}  // namespace daqloop::kernels

@@ -1,0 +1,56 @@
+#pragma once
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "daqloop/kernels/tcspc/fit.hpp"
+
+namespace daqloop::kernels::tcspc {
+
+inline constexpr int kCoarseBins = 128;
+/// A pixel's coarse counters: one more, the last, takes the readings outside the window.
+inline constexpr int kCoarseCounters = kCoarseBins + 1;
+
+/// Where `mle` ends, and where the goodness is taken.
+enum class Resolution : std::uint8_t { coarse, all_bins };
+
+/// Where the parts of Plan::tables start. Entries past the last coarse bin or the window's end
+/// describe bins of no width.
+inline constexpr int kEdgesAt = 0;  ///< kCoarseBins + 1 of them, counted from first_bin.
+inline constexpr int kLogWidthsAt = kEdgesAt + kCoarseBins + 1;
+inline constexpr int kCosinesAt = kLogWidthsAt + kCoarseBins;  ///< For `phasor` only.
+
+/// All that the estimators need besides the counts. Plain data, passed to a GPU by value.
+struct Plan {
+  FitSettings settings;
+  Resolution resolution;
+  int window_bins;
+  int coarse_bins;  ///< Those in use.
+  int sines_at;
+  /// The means of cos, sin, cos^2, cos sin and sin^2 over a flat histogram; for `phasor` only.
+  std::array<double, 5> flat_moments;
+  const double* tables;  ///< In the back end's own memory.
+};
+
+/// Works out a Plan and holds its tables in host memory.
+class Planner {
+ public:
+  /// `settings` must have passed validate().
+  Planner(const FitSettings& settings, Resolution resolution);
+
+  [[nodiscard]] const std::vector<double>& tables() const { return tables_; }
+  /// `tables` is tables().data(), or a copy of it.
+  [[nodiscard]] Plan plan(const double* tables) const;
+  /// For each of a reading's delays, which of the pixel's coarse counters it goes to.
+  [[nodiscard]] std::vector<std::uint8_t> counter_of_delay() const;
+  /// False if the coarse counts are enough.
+  [[nodiscard]] bool needs_all_bins() const;
+
+ private:
+  void add_phasor_tables();
+
+  Plan plan_{};
+  std::vector<double> tables_;
+};
+
+}  // namespace daqloop::kernels::tcspc

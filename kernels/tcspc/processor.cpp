@@ -1,0 +1,103 @@
+#include "daqloop/kernels/tcspc/processor.hpp"
+
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+
+#include "daqloop/core/error.hpp"
+#include "daqloop/kernels/tcspc/backends.hpp"
+
+namespace daqloop::kernels::tcspc {
+namespace {
+
+// Bin numbers and their squares stay exact in a double, and 128 coarse bins can cover it.
+constexpr std::size_t kLongestWindowBins = std::size_t{1} << 24;
+
+void validate_window(const FitSettings& settings, std::size_t bins) {
+  if (settings.last_bin >= bins) {
+    throw InputError("fit.last_bin = {}: the histogram has {} bins, counted from 0",
+                     settings.last_bin, bins);
+  }
+  if (settings.first_bin > settings.last_bin) {
+    throw InputError("fit.first_bin = {}: it lies after fit.last_bin = {}", settings.first_bin,
+                     settings.last_bin);
+  }
+  const std::size_t window_bins = std::size_t{settings.last_bin} - settings.first_bin + 1;
+  const std::size_t fewest = 2 * settings.exponentials + 2;  // One more than the unknowns.
+  if (window_bins < fewest || window_bins > kLongestWindowBins) {
+    throw InputError(
+        "fit.first_bin = {}, fit.last_bin = {}: the window must have from {} to {} bins, not {}",
+        settings.first_bin, settings.last_bin, fewest, kLongestWindowBins, window_bins);
+  }
+}
+
+void validate_phasor(const FitSettings& settings) {
+  if (!(settings.period_bins > 2) || !std::isfinite(settings.period_bins)) {
+    throw InputError("fit.estimator = \"phasor\": it needs a laser period of over 2 bins, not {}",
+                     settings.period_bins);
+  }
+  if (!std::isnormal(std::hypot(settings.calibration.real, settings.calibration.imaginary))) {
+    throw InputError("fit.estimator = \"phasor\": its calibration must be finite and not zero");
+  }
+}
+
+void validate_threads(int threads) {
+  if (threads < 1) throw InputError("{} threads: at least 1 is needed", threads);
+}
+
+}  // namespace
+
+void validate(const FitSettings& settings, std::size_t bins) {
+  if (settings.exponentials != 1 && settings.exponentials != 2) {
+    throw InputError("fit.exponentials = {}: must be 1 or 2", settings.exponentials);
+  }
+  if (settings.exponentials == 2 && settings.estimator != Estimator::mle &&
+      settings.estimator != Estimator::integral) {
+    throw InputError("fit.exponentials = 2: only the estimators mle and integral fit two");
+  }
+  validate_window(settings, bins);
+  if (settings.estimator == Estimator::phasor) validate_phasor(settings);
+}
+
+std::unique_ptr<Processor> make_processor(Backend backend, const ProcessorSettings& settings) {
+  validate(settings.fit, kBins);
+  validate_threads(settings.threads);
+  if (settings.max_frame_readings > std::numeric_limits<std::uint32_t>::max()) {
+    throw InputError("a frame of {} readings could wrap a counter: it must have under 2^32",
+                     settings.max_frame_readings);
+  }
+  return backend == Backend::cuda ? make_cuda_processor(settings) : make_cpu_processor(settings);
+}
+
+std::vector<Fit> fit_histograms(Backend backend, const FitSettings& settings,
+                                std::span<const std::uint32_t> counts, std::size_t bins,
+                                int threads) {
+  validate(settings, bins);
+  validate_threads(threads);
+  if (counts.size() % bins != 0) throw std::invalid_argument("the last histogram is cut short");
+  std::vector<Fit> fits(counts.size() / bins);
+  if (fits.empty()) return fits;
+  if (backend == Backend::cuda) {
+    fit_on_cuda(settings, counts, bins, fits);
+  } else {
+    fit_on_cpu(settings, counts, bins, threads, fits);
+  }
+  return fits;
+}
+
+void check_submit(ByteView readings, std::size_t max_readings, std::size_t pending,
+                  std::size_t depth) {
+  if (pending >= depth) throw std::logic_error("submit() with depth() frames not yet collected");
+  if (readings.size() % kReadingBytes != 0) {
+    throw std::invalid_argument("the frame's last reading is cut short");
+  }
+  if (readings.size() / kReadingBytes > max_readings) {
+    throw std::invalid_argument("the frame has more than max_frame_readings");
+  }
+}
+
+void check_collect(std::size_t pending) {
+  if (pending == 0) throw std::logic_error("collect() with no frame submitted");
+}
+
+}  // namespace daqloop::kernels::tcspc
