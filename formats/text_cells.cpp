@@ -10,8 +10,6 @@ namespace {
 constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr std::string_view kDigits = "0123456789";
 
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
 // The first of `wanted` that is not between double quotes; the line's size if there is none.
 std::size_t find_unquoted(std::string_view line, std::string_view wanted) {
   bool quoted = false;
@@ -22,24 +20,26 @@ std::size_t find_unquoted(std::string_view line, std::string_view wanted) {
   return line.size();
 }
 
+std::string_view unquote(std::string_view cell) {
+  cell = trim(cell);
+  const bool quoted = cell.size() >= 2 && cell.front() == cell.back() &&
+                      (cell.front() == '"' || cell.front() == '\'');
+  return quoted ? trim(cell.substr(1, cell.size() - 2)) : cell;
+}
+
 char separator_of(std::string_view line) {
   const auto has = [&](std::string_view mark) { return find_unquoted(line, mark) < line.size(); };
   if (has(";")) return ';';
   if (has("|")) return '|';
   const std::string_view inner = trim(line);
   const std::size_t blank = find_unquoted(inner, " \t");
-  // In "0,5 12" the blank separates; in "0.5, 12" and "0.5 , 12" the comma does.
-  const bool blank_separates = blank < inner.size() && inner[blank - 1] != ',' &&
-                               !trim(inner.substr(blank)).starts_with(',');
+  // In "0,5 12" the blank separates; in "0.5, 12", "0.5 , 12" and "0.5,12,a note" the comma does.
+  const bool blank_separates =
+      blank < inner.size() && inner[blank - 1] != ',' &&
+      !trim(inner.substr(blank)).starts_with(',') &&
+      (inner[blank] == '\t' || parse_lone_number(unquote(inner.substr(0, blank))));
   if (has(",") && !blank_separates) return ',';
   return has("\t") ? '\t' : ' ';
-}
-
-std::string_view unquote(std::string_view cell) {
-  cell = trim(cell);
-  const bool quoted = cell.size() >= 2 && cell.front() == cell.back() &&
-                      (cell.front() == '"' || cell.front() == '\'');
-  return quoted ? trim(cell.substr(1, cell.size() - 2)) : cell;
 }
 
 // Appends the digits before the decimal mark. False unless any groups are as in 12,345,678.
@@ -64,8 +64,10 @@ char find_separator(TextLines lines) {
   constexpr std::string_view kSeparators = " \t;|,";
   std::size_t votes[kSeparators.size()] = {};
   for (const TextLine& line : lines) {
-    const std::string_view text = trim(line.text, " \t;|,\"'+-.");
-    if (!text.empty() && is_digit(text[0])) ++votes[kSeparators.find(separator_of(line.text))];
+    const std::string_view text = trim(line.text);
+    const bool comment = text.starts_with('#');
+    if (!comment && text.find_first_of(kDigits) != kNowhere)
+      ++votes[kSeparators.find(separator_of(line.text))];
   }
   return kSeparators[std::max_element(std::begin(votes), std::end(votes)) - votes];
 }

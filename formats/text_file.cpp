@@ -67,6 +67,14 @@ std::string decode(std::string bytes, const std::string& file) {
   return to_utf8(bytes, "ISO-8859-1").text;
 }
 
+// The ASCII letter that a full-width form (U+FF01 to U+FF5E) at the start of `text` stands for.
+std::optional<char> narrow_form(std::string_view text) {
+  if (text.size() < 3 || text[0] != '\xef') return std::nullopt;
+  const int code = 0xf000 | (text[1] & 0x3f) << 6 | (text[2] & 0x3f);
+  if (code < 0xff01 || code > 0xff5e) return std::nullopt;
+  return static_cast<char>(code - 0xff01 + '!');
+}
+
 std::string normalize(std::string_view text) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kReplacements{
       {{"\r\r\n", "\n"},
@@ -83,6 +91,11 @@ std::string normalize(std::string_view text) {
   std::string plain;
   plain.reserve(text.size());
   while (!text.empty()) {
+    if (const std::optional<char> letter = narrow_form(text)) {
+      plain += *letter;
+      text.remove_prefix(3);
+      continue;
+    }
     std::pair<std::string_view, std::string_view> step{text.substr(0, 1), text.substr(0, 1)};
     if (text[0] < ' ' || text[0] > '~') {
       const auto found = std::find_if(kReplacements.begin(), kReplacements.end(),

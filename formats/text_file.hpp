@@ -17,7 +17,8 @@ struct TextLine {
 using TextLines = std::span<const TextLine>;
 
 /// A user's text file as UTF-8 lines. It may be UTF-8, UTF-16 or Latin-1, with or without a byte
-/// order mark, and with any line ending. Unicode spaces and minus signs become plain ones.
+/// order mark, and with any line ending. Unicode spaces, minus signs and full-width forms become
+/// plain ones.
 class TextFile {
  public:
   /// Throws InputError if it is not text, or is over 64 MiB.

@@ -1,8 +1,10 @@
 #include "daqloop/formats/text_table.hpp"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
+#include "daqloop/formats/text_axis.hpp"
 #include "daqloop/formats/text_cells.hpp"
 
 namespace daqloop::formats {
@@ -10,55 +12,93 @@ namespace {
 
 using Cells = std::vector<std::string_view>;
 
+// One letter for each cell of a row.
+using Pattern = std::string;
+constexpr char kNumber = 'n';
+constexpr char kText = 't';
+constexpr char kEmpty = ' ';
+
 bool is_number(std::string_view cell) { return parse_number(cell, '.') || parse_number(cell, ','); }
-bool is_comment(const TextLine& line) { return trim(line.text, " \t\"").starts_with('#'); }
 
-// What a line holds, leaving aside empty cells.
-struct Shape {
-  std::size_t cells = 0;
-  std::size_t numbers = 0;
-  bool starts_with_number = false;
-
-  [[nodiscard]] bool numeric() const { return cells > 0 && numbers == cells; }
-};
-
-Shape shape_of(const TextLine& line, char separator) {
-  Shape shape;
-  for (const std::string_view cell : split_cells(line.text, separator)) {
-    if (cell.empty()) continue;
-    const bool number = is_number(cell);
-    if (shape.cells++ == 0) shape.starts_with_number = number;
-    shape.numbers += number ? 1 : 0;
-  }
-  return shape;
+// What programs and people write where a number is missing.
+bool is_missing_value(std::string_view cell) {
+  const std::string word = lower_case(trim(cell, "+-#?"));
+  return (word.empty() && cell != "#") || (cell.starts_with('#') && cell.ends_with('!')) ||
+         word == "nan" || word == "inf" || word == "infinity" || word == "n/a" || word == "na" ||
+         word == "null" || word == "none";
 }
 
-// From the first row of numbers to the last. A title can be a number too, but is then narrower
-// than the rows. A damaged row at either end is taken in, so that it is reported and not dropped.
-TextLines find_body(const TextFile& file, TextLines lines, char separator) {
-  std::vector<Shape> shapes;
-  std::vector<std::size_t> widths;
-  for (const TextLine& line : lines) {
-    shapes.push_back(shape_of(line, separator));
-    if (shapes.back().numeric()) widths.push_back(shapes.back().cells);
-  }
-  if (widths.empty()) {
+bool is_comment(const Cells& cells) {
+  return cells.empty() || (cells[0].starts_with('#') && !is_missing_value(cells[0]));
+}
+
+Pattern pattern_of(const Cells& cells) {
+  Pattern pattern;
+  if (is_comment(cells)) return pattern;
+  for (const std::string_view cell : cells)
+    pattern += cell.empty() ? kEmpty : is_number(cell) ? kNumber : kText;
+  return pattern;
+}
+
+// How a file's rows are laid out, and which lines they are.
+class Body {
+ public:
+  Body(const TextFile& file, TextLines lines, char separator) : separator_(separator) {
+    std::map<Pattern, std::size_t> votes;
+    for (const TextLine& line : lines) {
+      const Pattern pattern = pattern_of(cells(line));
+      const bool sentence = separator == ' ' && pattern.starts_with(kText);
+      if (pattern.find(kNumber) != Pattern::npos && !sentence) ++votes[pattern];
+    }
     if (lines.empty()) throw InputError("{}: holds no table of numbers", file.name());
-    throw file.error(lines.back().number, "no row of numbers up to here; this line reads {}",
-                     excerpt(lines.back().text));
+    if (votes.empty()) {
+      throw file.error(lines.back().number, "no row of numbers up to here; this line reads {}",
+                       excerpt(lines.back().text));
+    }
+    const auto fewer = [](const auto& a, const auto& b) {
+      return std::pair(a.second, a.first.size()) < std::pair(b.second, b.first.size());
+    };
+    pattern_ = std::max_element(votes.begin(), votes.end(), fewer)->first;
+
+    const auto typical = [&](const TextLine& line) { return pattern_of(cells(line)) == pattern_; };
+    auto first = std::find_if(lines.begin(), lines.end(), typical);
+    auto end = std::find_if(lines.rbegin(), lines.rend(), typical).base();
+    // Rows that differ are taken in too, so that damage at either end is reported, not dropped.
+    while (first != lines.begin() && resembles_row(*(first - 1))) --first;
+    for (auto later = end; later != lines.end(); ++later) {
+      if (resembles_row(*later)) end = later + 1;
+    }
+    lines_ = {first, end};
   }
-  const std::size_t width = widths[widths.size() / 2];
-  std::size_t first = 0;
-  while (!shapes[first].numeric() || shapes[first].cells != width) ++first;
-  while (first > 0 && shapes[first - 1].starts_with_number &&
-         (shapes[first - 1].numeric() || shapes[first - 1].cells == width)) {
-    --first;
+
+  [[nodiscard]] Cells cells(const TextLine& line) const {
+    return split_cells(line.text, separator_);
   }
-  std::size_t end = lines.size();
-  while (!shapes[end - 1].numeric()) --end;
-  while (end < lines.size() && shapes[end].starts_with_number) ++end;
-  return lines.subspan(first, end - first);
-}
+  [[nodiscard]] const Pattern& pattern() const { return pattern_; }
+  [[nodiscard]] TextLines lines() const { return lines_; }
+
+ private:
+  [[nodiscard]] bool resembles_row(const TextLine& line) const {
+    const Cells row = cells(line);
+    const Pattern pattern = pattern_of(row);
+    const std::size_t lead = pattern_.find(kNumber);
+    const std::size_t last = pattern_.rfind(kNumber);
+    if (pattern.size() <= lead) return false;
+    if (pattern.find_first_not_of(kNumber) == Pattern::npos) return true;
+    if (pattern[lead] == kNumber) {  // Unless it is a title, such as "5 mM sample".
+      return separator_ != ' ' || pattern.size() == pattern_.size() ||
+             (last > lead && pattern[lead + 1] == kNumber);
+    }
+    if (pattern.size() != pattern_.size()) return false;
+    if (last == lead) return pattern[lead] == kText && is_missing_value(row[lead]);
+    const bool has_digit = row[lead].find_first_of("0123456789") != std::string_view::npos;
+    return pattern[last] == kNumber && (has_digit || is_missing_value(row[lead]));
+  }
+
+  char separator_;
+  Pattern pattern_;
+  TextLines lines_;
+};
 
 struct Sighting {
   std::size_t line;
@@ -66,13 +106,14 @@ struct Sighting {
 };
 
 // One cell that reads only one way settles it for the whole table.
-char find_decimal_mark(const TextFile& file, TextLines body, char separator) {
+char find_decimal_mark(const TextFile& file, const Body& body) {
   std::optional<Sighting> point;
   std::optional<Sighting> comma;
   std::optional<Sighting> doubtful;
-  for (const TextLine& line : body) {
-    if (is_comment(line)) continue;
-    for (const std::string_view cell : split_cells(line.text, separator)) {
+  for (const TextLine& line : body.lines()) {
+    const Cells cells = body.cells(line);
+    if (is_comment(cells)) continue;
+    for (const std::string_view cell : cells) {
       if (cell.find_first_of(".,") == std::string_view::npos) continue;
       const bool as_point = parse_number(cell, '.').has_value();
       const bool as_comma = parse_number(cell, ',').has_value();
@@ -94,56 +135,62 @@ char find_decimal_mark(const TextFile& file, TextLines body, char separator) {
   return comma ? ',' : '.';
 }
 
-void read_row(const TextFile& file, const TextLine& line, char decimal_mark, TextTable& table) {
-  std::vector<double> values;
-  for (const std::string_view cell : split_cells(line.text, table.separator)) {
-    if (cell.empty()) continue;
-    const std::optional<double> value = parse_number(cell, decimal_mark);
-    if (!value) throw file.error(line.number, "{} is not a number", excerpt(cell));
-    values.push_back(*value);
+void read_row(const TextFile& file, const Body& body, const TextLine& line, char decimal_mark,
+              TextTable& table) {
+  Cells cells = body.cells(line);
+  if (is_comment(cells)) return;
+  const Pattern& pattern = body.pattern();
+  cells.resize(std::max(cells.size(), pattern.size()));
+  auto column = table.columns.begin();
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const char expected = i < pattern.size() ? pattern[i] : kEmpty;
+    const std::optional<double> value = parse_number(cells[i], decimal_mark);
+    if (expected == kEmpty && value) {
+      throw file.error(line.number, "column {} holds {}, but is empty in most rows", i + 1,
+                       excerpt(cells[i]));
+    }
+    if (expected != kNumber) continue;
+    if (cells[i].empty()) throw file.error(line.number, "column {} is empty", i + 1);
+    if (!value)
+      throw file.error(line.number, "column {}: {} is not a number", i + 1, excerpt(cells[i]));
+    (column++)->values.push_back(*value);
   }
-  if (table.line_numbers.empty()) table.columns.resize(values.size());
-  if (values.size() != table.columns.size()) {
-    throw file.error(line.number, "the row has {} of numbers, but that in line {} has {}",
-                     values.size() == 1 ? "1 column" : fmt::format("{} columns", values.size()),
-                     table.line_numbers[0], table.columns.size());
-  }
-  for (std::size_t i = 0; i < values.size(); ++i) table.columns[i].values.push_back(values[i]);
   table.line_numbers.push_back(line.number);
 }
 
-// One heading for each column, or none.
-std::vector<std::string> headings_in(const TextLine& line, const TextTable& table) {
-  const std::string_view text = trim(line.text, "#%");
-  std::vector<std::string> headings;
-  for (const std::string_view cell : split_cells(text, table.separator)) {
-    if (cell.empty()) continue;
+// One heading for each column of numbers, or none.
+std::vector<std::string> headings_in(const TextLine& line, char separator, const Pattern& pattern) {
+  std::vector<std::string> cells;
+  for (const std::string_view cell : split_cells(trim(line.text, "#%"), separator)) {
     // Blanks also part a name from its unit, as in "Time (ns)".
-    if (table.separator == ' ' && !headings.empty() && (cell[0] == '(' || cell[0] == '[')) {
-      headings.back() += fmt::format(" {}", cell);
+    if (separator == ' ' && !cells.empty() && (cell.starts_with('(') || cell.starts_with('['))) {
+      cells.back() += fmt::format(" {}", cell);
     } else {
-      headings.emplace_back(cell);
+      cells.emplace_back(cell);
     }
   }
-  // The column of row numbers that data frames write has no heading.
-  if (headings.size() + 1 == table.columns.size() && table.separator != ' ' &&
-      trim(text, " \"").starts_with(table.separator)) {
-    headings.insert(headings.begin(), "");
+  const bool lines_up =
+      separator == ' ' ? cells.size() == pattern.size() : cells.size() > pattern.rfind(kNumber);
+  const bool key_and_value = cells.size() == 2 && is_number(cells[1]);
+  std::vector<std::string> headings;
+  for (std::size_t i = 0; i < pattern.size() && lines_up && !key_and_value; ++i) {
+    if (pattern[i] == kNumber) headings.push_back(cells[i]);
   }
-  if (headings.size() != table.columns.size()) headings.clear();
   return headings;
 }
 
-void read_headings(TextTable& table) {
-  constexpr std::size_t kHeadingRows = 2;  // Names, then units.
-  for (std::size_t up = 1; up <= std::min(kHeadingRows, table.preamble.size()); ++up) {
-    const std::vector<std::string> headings =
-        headings_in(table.preamble[table.preamble.size() - up], table);
-    if (headings.empty()) return;
+void read_headings(const Pattern& pattern, TextTable& table) {
+  const auto is_unit = [](const std::string& cell) {
+    return time_unit_ns(lower_case(trim(cell, "()[]"))).has_value();
+  };
+  for (auto line = table.preamble.rbegin(); line != table.preamble.rend(); ++line) {
+    const std::vector<std::string> headings = headings_in(*line, table.separator, pattern);
     for (std::size_t i = 0; i < headings.size(); ++i) {
       std::string& heading = table.columns[i].heading;
       heading = std::string(trim(fmt::format("{} {}", headings[i], heading)));
     }
+    // Only a row of units has the names above it.
+    if (std::none_of(headings.begin(), headings.end(), is_unit)) return;
   }
 }
 
@@ -151,17 +198,13 @@ void read_headings(TextTable& table) {
 
 TextTable read_table(const TextFile& file, TextLines lines) {
   TextTable table{.separator = find_separator(lines)};
-  const TextLines body = find_body(file, lines, table.separator);
-  table.preamble = lines.first(body.data() - lines.data());
-  table.footer = lines.subspan(table.preamble.size() + body.size());
-  const char decimal_mark = find_decimal_mark(file, body, table.separator);
-  for (const TextLine& line : body) {
-    // A spreadsheet's "#N/A" or "#DIV/0!" is a missing value, not a comment.
-    const std::string_view text = trim(line.text);
-    const bool failed_cell = text.starts_with("#N/A") || text.ends_with('!');
-    if (!is_comment(line) || failed_cell) read_row(file, line, decimal_mark, table);
-  }
-  read_headings(table);
+  const Body body(file, lines, table.separator);
+  table.preamble = lines.first(body.lines().data() - lines.data());
+  table.footer = lines.subspan(table.preamble.size() + body.lines().size());
+  table.columns.resize(std::count(body.pattern().begin(), body.pattern().end(), kNumber));
+  const char decimal_mark = find_decimal_mark(file, body);
+  for (const TextLine& line : body.lines()) read_row(file, body, line, decimal_mark, table);
+  read_headings(body.pattern(), table);
   return table;
 }
 

@@ -21,8 +21,8 @@ struct TextTable {
 };
 
 /// Finds the separator, the decimal mark and the one table of numbers in `lines`. Lines that start
-/// with '#' are comments. Throws InputError for a gap, text among the numbers, or a number that
-/// could be read in two ways.
+/// with '#' are comments, and columns of text are passed over. Throws InputError for a gap, text
+/// among the numbers, or a number that could be read in two ways.
 TextTable read_table(const TextFile& file, TextLines lines);
 
 }  // namespace daqloop::formats

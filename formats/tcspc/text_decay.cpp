@@ -71,6 +71,10 @@ std::optional<double> axis_unit_ns(const TextTable& table, std::size_t axis) {
 std::vector<std::size_t> take_axis(const TextFile& file, TextDecay& decay) {
   const TextTable& table = decay.table;
   if (table.columns.size() == 1) {
+    if (names_time(table.columns[0].heading)) {
+      throw file.error(table.line_numbers[0],
+                       "the only column of numbers is headed as times, not counts");
+    }
     if (numbers_rows(table.columns[0])) {
       throw file.error(table.line_numbers[0],
                        "the only column numbers the rows and holds no counts");
@@ -253,6 +257,10 @@ Recording read_text_decay(const std::filesystem::path& path, const Selection& se
   Cube cube(recording, file.name(), shape, selection);
   for (std::size_t bin = 0; bin < counts.size(); ++bin) cube.add(0, 0, bin, counts[bin]);
   recording.tallies["recorded_photons"] = photons;
+  const std::string& heading = decay.table.columns[decay.counts_column].heading;
+  if (decay.table.columns.size() > 2 && !heading.empty()) {
+    recording.warnings.push_back(fmt::format("The counts are those headed {}.", excerpt(heading)));
+  }
   if (const TextLines footer = decay.table.footer; !footer.empty()) {
     recording.warnings.push_back(fmt::format("The text from line {} on is ignored: {}.",
                                              footer[0].number, excerpt(footer[0].text)));
