@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -32,17 +34,27 @@ std::string read_file(const fs::path& path, std::uint64_t limit_bytes) {
     throw InputError("{}: has {} bytes; the limit for this kind of file is {}", path.string(),
                      size_bytes, limit_bytes);
   }
-  std::string content(size_bytes, '\0');
-  stream.read(content.data(), static_cast<std::streamsize>(size_bytes));
+  // Read to the end: files under /proc and /sys misstate their size.
+  std::string content;
+  content.reserve(size_bytes);
+  std::array<char, 65536> block{};
+  while (stream && content.size() <= limit_bytes) {
+    stream.read(block.data(), block.size());
+    content.append(block.data(), stream.gcount());
+  }
   if (stream.bad()) throw InputError("{}: cannot read: {}", path.string(), std::strerror(errno));
-  content.resize(stream.gcount());  // Files under /proc and /sys overstate their size.
+  if (content.size() > limit_bytes) {
+    throw InputError("{}: has over {} bytes, the limit for this kind of file", path.string(),
+                     limit_bytes);
+  }
   return content;
 }
 
-PendingFile::PendingFile(fs::path path)
-    : path_(std::move(path)),
-      temporary_(path_.parent_path() /
-                 fmt::format(".{}.{}.partial", path_.filename().string(), getpid())) {}
+PendingFile::PendingFile(fs::path path) : path_(std::move(path)) {
+  static std::atomic<std::uint64_t> serial = 0;
+  temporary_ = path_.parent_path() /
+               fmt::format(".{}.{}-{}.partial", path_.filename().string(), getpid(), serial++);
+}
 
 PendingFile::~PendingFile() {
   std::error_code ignored;

@@ -14,8 +14,8 @@ namespace {
 std::string map_text(const Map& map) {
   if (map.values.size() == 1) return fmt::format("{}", map.values[0]);
   std::vector<std::string> rows;
-  for (std::size_t row = 0; row < map.rows; ++row) {
-    const double* first = &map.values[row * map.columns];
+  for (std::size_t row = 0; row < map.rows && (row + 1) * map.columns <= map.values.size(); ++row) {
+    const double* first = map.values.data() + row * map.columns;
     rows.push_back(fmt::format("[{}]", fmt::join(first, first + map.columns, ", ")));
   }
   return fmt::format("[{}]", fmt::join(rows, ", "));
@@ -34,16 +34,18 @@ std::optional<Value> accept(const Parameter& parameter, const Value& value) {
   };
   if (const std::optional<double> number = as_number(value)) {
     if (!in_range(*number)) return std::nullopt;
+    if (value.index() == parameter.fallback.index()) return value;  // A double holds only 53 bits.
     if (std::holds_alternative<double>(parameter.fallback)) return *number;
     if (std::holds_alternative<Map>(parameter.fallback)) return Map{.values = {*number}};
     if (std::holds_alternative<std::int64_t>(parameter.fallback) &&
-        *number == std::floor(*number)) {
+        *number == std::floor(*number) && std::abs(*number) < 0x1p63) {
       return static_cast<std::int64_t>(*number);
     }
     return std::nullopt;
   }
   if (value.index() != parameter.fallback.index()) return std::nullopt;
   if (const auto* map = std::get_if<Map>(&value)) {
+    if (map->values.empty() || map->values.size() != map->rows * map->columns) return std::nullopt;
     if (!std::all_of(map->values.begin(), map->values.end(), in_range)) return std::nullopt;
   }
   if (const auto* text = std::get_if<std::string>(&value); text && !parameter.choices.empty()) {
@@ -135,10 +137,11 @@ std::string Parameter::accepted() const {
 }
 
 std::string_view Parameter::unit() const {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kUnits{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kUnits{
       {{"_ps", "ps"},
        {"_ns", "ns"},
        {"_us", "µs"},
+       {"_per_s", "1/s"},
        {"_s", "s"},
        {"_hz", "Hz"},
        {"_mhz", "MHz"},
@@ -203,6 +206,12 @@ const std::string& Parameters::text(std::string_view name) const {
 InputError Parameters::error(std::string_view name, std::string_view cause) const {
   return InputError("{}: {} = {}: {}", is_set(name) ? origin(name) : "by default", name,
                     to_text(value(name)), cause);
+}
+
+std::map<std::string, Value> values_of(const Parameters& parameters) {
+  std::map<std::string, Value> values;
+  for (const Parameter& row : parameters.table()) values[row.name] = parameters.value(row.name);
+  return values;
 }
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {

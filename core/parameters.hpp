@@ -109,6 +109,8 @@ class Parameters {
   std::map<std::string, Setting, std::less<>> settings_;
 };
 
+std::map<std::string, Value> values_of(const Parameters& parameters);
+
 /// " Did you mean 'x'?" for the candidate nearest to a misspelt word; empty if none is near.
 std::string suggestion(std::string_view word, const std::vector<std::string>& candidates);
 

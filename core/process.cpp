@@ -1,6 +1,7 @@
 #include "daqloop/core/process.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -61,6 +62,26 @@ std::array<Descriptor, 2> connected_pair() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
+// Not a socket, which a program cannot open again as /dev/stdout or /dev/stderr.
+std::array<Descriptor, 2> output_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    throw MachineError("cannot connect to a child process: {}", std::strerror(errno));
+  }
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+// A child that has closed its channel is on its way out, and how it ends is worth a short wait.
+void let_finish(pid_t id, const Channel& channel) {
+  pollfd hang_up{.fd = channel.descriptor()};
+  if (poll(&hang_up, 1, 0) <= 0) return;
+  for (int waited_ms = 0; waited_ms < 2000; ++waited_ms) {
+    siginfo_t ended{};
+    if (waitid(P_PID, id, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0) return;
+    poll(nullptr, 0, 1);
+  }
+}
+
 }  // namespace
 
 std::optional<std::filesystem::path> find_program(std::string_view name) {
@@ -74,7 +95,7 @@ std::optional<std::filesystem::path> find_program(std::string_view name) {
 }
 
 CommandResult run_command(const Command& command, const std::filesystem::path& folder) {
-  auto [ours, theirs] = connected_pair();
+  auto [ours, theirs] = output_pipe();
   const pid_t id =
       spawn(command, {{theirs.get(), STDOUT_FILENO}, {theirs.get(), STDERR_FILENO}}, folder);
   theirs = Descriptor();
@@ -102,6 +123,7 @@ ChildProcess::~ChildProcess() { stop(); }
 
 std::string ChildProcess::stop() {
   if (id_ < 0) return "no process";
+  let_finish(id_, channel_);
   kill(id_, SIGKILL);  // A child that is already dying keeps its own status.
   const int status = wait_for(std::exchange(id_, -1));
   if (WIFEXITED(status)) return "exit status " + std::to_string(WEXITSTATUS(status));

@@ -37,7 +37,8 @@ class ChildProcess {
   /// Ends the child if it still runs, and says how it ended ("signal 11 (Segmentation fault)").
   std::string stop();
 
-  /// For the child: its end of the channel. From this call on it dies with its parent.
+  /// For the child: its end of the channel. From this call on it dies with the thread that
+  /// started it.
   static Channel channel_to_parent();
 
  private:

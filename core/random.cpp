@@ -1,6 +1,7 @@
 #include "daqloop/core/random.hpp"
 
 #include <cmath>
+#include <stdexcept>
 
 namespace daqloop {
 namespace {
@@ -17,6 +18,8 @@ std::uint64_t mix(std::uint64_t value) {
 }  // namespace
 
 Random::Random(std::uint64_t seed, std::string_view purpose, std::uint64_t index) {
+  // Without one, swapping the seed and the index would give the same stream.
+  if (purpose.empty()) throw std::logic_error("a random stream needs a purpose");
   std::uint64_t key = mix(seed + kGoldenRatio);
   for (const char letter : purpose) key = mix(key + static_cast<unsigned char>(letter));
   key = mix(key ^ mix(index + kGoldenRatio));
