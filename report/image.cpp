@@ -46,8 +46,8 @@ Palette make_palette() {
 
 std::size_t divide_up(std::size_t count, std::size_t by) { return (count + by - 1) / by; }
 
-// The mean of the finite values in each block.
-Image averaged(const Image& image, std::size_t block_rows, std::size_t block_columns) {
+// The mean of each block. Outliers count as the ends of the range, or each would fill a block.
+Image averaged(const Image& image, Range range, std::size_t block_rows, std::size_t block_columns) {
   Image result{.rows = divide_up(image.rows, block_rows),
                .columns = divide_up(image.columns, block_columns)};
   result.values.assign(result.rows * result.columns, std::numeric_limits<double>::quiet_NaN());
@@ -57,8 +57,8 @@ Image averaged(const Image& image, std::size_t block_rows, std::size_t block_col
     const std::size_t block =
         i / image.columns / block_rows * result.columns + i % image.columns / block_columns;
     double& mean = result.values[block];
-    mean = ++counts[block] == 1 ? image.values[i]
-                                : std::lerp(mean, image.values[i], 1 / counts[block]);
+    const double value = std::clamp(image.values[i], range.low, range.high);
+    mean = ++counts[block] == 1 ? value : std::lerp(mean, value, 1 / counts[block]);
   }
   return result;
 }
@@ -161,14 +161,14 @@ std::string draw(const Image& image) {
   Point corner{std::clamp(1.2 * Canvas::text_width(image.title), 260.0, 390.0),
                Canvas::kTitleHeight};
   std::vector<std::string> notes;
-  ColourRange colours;
+  const ColourRange colours = colour_range(image.values);
   if (!image.values.empty()) {
     const std::size_t block_rows = divide_up(image.rows, kMaxPixelsPerSide);
     const std::size_t block_columns = divide_up(image.columns, kMaxPixelsPerSide);
     const bool is_large = block_rows * block_columns > 1;
     if (is_large) notes.push_back(fmt::format("Means of {}×{} pixels", block_rows, block_columns));
-    const Image shown = is_large ? averaged(image, block_rows, block_columns) : image;
-    colours = colour_range(shown.values);
+    const Image shown =
+        is_large ? averaged(image, colours.range, block_rows, block_columns) : image;
     const Scale scale(colours.range, false, 0);
     const Box map = add_heat_map(canvas, image, heat_map_png(shown, scale));
     const Point end = colours.range.empty()

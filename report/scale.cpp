@@ -68,7 +68,7 @@ double Scale::transformed(double value) const {
 double Scale::position(double value) const { return (transformed(value) - low_) / (high_ - low_); }
 
 std::vector<Tick> Scale::ticks(int labels) const {
-  labels = std::max(labels, 3);
+  labels = std::max(labels, 4);  // Then even the widest step gives two ticks.
   if (!logarithmic_) return even_ticks(low_, high_, labels);
   if (high_ - low_ >= 0.9) return decade_ticks(labels);
   return even_ticks(std::pow(10, low_), std::pow(10, high_), std::min(labels, 5));
