@@ -59,7 +59,8 @@ Estimate with_amplitudes(const Histogram& histogram, Decay decay) {
   if (!amplitudes) return {.decay = decay};
   decay.mu = (*amplitudes)[0];
   for (int k = 0; k < decay.exponentials; ++k) decay.beta.at(k) = (*amplitudes)[1 + k];
-  return {.valid = decay.decays(), .decay = decay};
+  const bool is_spike = decay.alpha[0] < -2 + 1e-6;  // What an instant decay gives.
+  return {.valid = decay.decays() && !is_spike, .decay = decay};
 }
 
 Estimate one_exponential(const Histogram& histogram) {
