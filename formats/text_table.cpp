@@ -181,7 +181,7 @@ std::vector<std::string> headings_in(const TextLine& line, char separator, const
 
 void read_headings(const Pattern& pattern, TextTable& table) {
   const auto is_unit = [](const std::string& cell) {
-    return time_unit_ns(lower_case(trim(cell, "()[]"))).has_value();
+    return cell.find_first_of("([-") == 0 || time_unit_ns(lower_case(cell));
   };
   for (auto line = table.preamble.rbegin(); line != table.preamble.rend(); ++line) {
     const std::vector<std::string> headings = headings_in(*line, table.separator, pattern);

@@ -55,6 +55,11 @@ std::size_t axis_column(const TextTable& table) {
   for (std::size_t i = 0; i < table.columns.size(); ++i) {
     if (names_time(table.columns[i].heading) && rises(table.columns[i])) return i;
   }
+  for (std::size_t i = 1; i < table.columns.size(); ++i) {
+    if (mentions(table.columns[i].heading, {"chan", "channel", "bin"}) &&
+        numbers_rows(table.columns[i]) && !rises(table.columns[0]))
+      return i;
+  }
   return table.columns.size() > 2 && numbers_rows(table.columns[0]) && rises(table.columns[1]) ? 1
                                                                                                : 0;
 }
@@ -64,7 +69,8 @@ std::optional<double> axis_unit_ns(const TextTable& table, std::size_t axis) {
   // A heading that does not line up with the columns, such as "time in ps, counts".
   if (table.preamble.empty() || !table.columns[axis].heading.empty()) return std::nullopt;
   const std::string_view above = table.preamble.back().text;
-  return names_time(above) ? heading_unit_ns(above) : std::nullopt;
+  const bool is_setting = above.find_first_of("0123456789") != std::string_view::npos;
+  return names_time(above) && !is_setting ? heading_unit_ns(above) : std::nullopt;
 }
 
 // Reads the time axis, if there is one, and returns the columns that are left for curves.
