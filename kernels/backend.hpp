@@ -22,6 +22,10 @@ GpuStatus probe_gpu();
 /// `request` is "auto", "cuda" or "cpu". Throws MachineError for "cuda" without a usable GPU.
 Backend choose_backend(std::string_view request);
 
+/// The best rate of a dozen large copies from a HostBuffer to the GPU: the ceiling for any CUDA
+/// processor. Throws MachineError without a usable GPU.
+double measure_host_to_device_bytes_per_s();
+
 /// The instruction set that the CPU back end chose on this machine, such as "AVX2".
 std::string cpu_instruction_set();
 

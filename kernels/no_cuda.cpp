@@ -11,6 +11,8 @@ GpuStatus probe_gpu() {
               "build again with DAQLOOP_CUDA=ON"};
 }
 
+double measure_host_to_device_bytes_per_s() { throw MachineError("{}", probe_gpu().description); }
+
 void cuda::pin(void* /*pages*/, std::size_t /*size_bytes*/) {
   throw MachineError("{}", probe_gpu().description);
 }

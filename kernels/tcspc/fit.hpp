@@ -46,8 +46,10 @@ struct Fit {
   double beta[2];
   double alpha[2];        ///< Per bin; negative.
   double alpha_sigma[2];  ///< One standard deviation of this estimator, from Poisson noise.
-  double goodness;        ///< Poisson deviance per degree of freedom; near 1 for a right model.
-  double phasor_g;        ///< Calibrated; from `phasor` only.
+  /// Near 1 for a right model: the Poisson deviance per degree of freedom or, from `phasor`, the
+  /// squared distance from a single exponential's phasor in standard deviations.
+  double goodness;
+  double phasor_g;  ///< Calibrated; from `phasor` only.
   double phasor_s;
 };
 

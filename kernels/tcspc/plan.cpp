@@ -9,13 +9,14 @@
 namespace daqloop::kernels::tcspc {
 namespace {
 
-// Widths are growth * (x + length / 128). Without that offset the first bins would be finer than
-// any decay needs, at the cost of the last, where a slow decay differs from its background. The
-// cap of x / 4 keeps a very fast decay resolved in a very long window.
+// Widths grow in proportion to x, with three changes that each lower the information lost. The
+// offset spares bins that no decay needs. The taper narrows the last ones, where a slow decay is
+// told from its background. The cap keeps a very fast decay resolved in a very long window.
 std::vector<double> geometric_edges(double length, double growth) {
   std::vector<double> edges{0};
   for (double x = 0; x < length && edges.size() <= kCoarseBins + 1;) {
-    x += std::max(1.0, std::min(growth * (x + length / 128), x / 4));
+    const double width = growth * (x + length / 128) * (1 - 0.8 * x / length);
+    x += std::max(1.0, std::min(width, x / 4));
     edges.push_back(std::min(std::floor(x), length));
   }
   return edges;

@@ -45,6 +45,7 @@ class Processor {
   [[nodiscard]] virtual std::size_t depth() const = 0;
   /// Starts on a frame of packed readings, which may be empty. The memory must stay untouched
   /// until the frame is collected; in a HostBuffer, its copy overlaps earlier frames' kernels.
+  /// Throws std::logic_error for part of a reading, too many readings, or a full queue.
   virtual void submit(ByteView readings) = 0;
   /// Waits for the oldest frame.
   virtual FrameResult collect() = 0;
@@ -56,7 +57,8 @@ void validate(const FitSettings& settings, std::size_t bins);
 /// Throws InputError for bad settings and MachineError if the back end fails.
 std::unique_ptr<Processor> make_processor(Backend backend, const ProcessorSettings& settings);
 
-/// Fits histograms that are already counted, [histogram][bin], as from a recording.
+/// Fits histograms that are already counted, [histogram][bin], as from a recording. Unlike a
+/// Processor, it finishes `mle` and takes the goodness on every bin, not on coarse ones.
 std::vector<Fit> fit_histograms(Backend backend, const FitSettings& settings,
                                 std::span<const std::uint32_t> counts, std::size_t bins,
                                 int threads = 1);

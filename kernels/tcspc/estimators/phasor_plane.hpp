@@ -44,7 +44,7 @@ class IdealPhasor {
       fast = slow;
       slow = std::fmax(slow / 1.5, slowest);
     }
-    for (int i = 0; i < 40; ++i) {
+    while (fast - slow > 1e-12 * slow) {
       const double middle = (fast + slow) / 2;
       (at(middle).phase < phase ? fast : slow) = middle;
     }

@@ -1,0 +1,61 @@
+#include "daqloop/kernels/cuda/lanes.cuh"
+#include "daqloop/kernels/tcspc/cuda/launch.hpp"
+#include "daqloop/kernels/tcspc/estimators/prelude.hpp"
+
+namespace daqloop::kernels::tcspc::gpu {
+namespace {
+
+using namespace cuda::lanes;
+
+#include "daqloop/kernels/tcspc/estimators/estimators-inl.hpp"
+
+// Each lane gets the sum.
+DAQLOOP_LANES std::uint64_t sum_counts(const std::uint32_t* counts, std::size_t size) {
+  std::uint64_t sum = 0;
+  for (std::size_t i = lane(); i < size; i += kLanes) sum += counts[i];
+  return sum_of_lanes(sum);
+}
+
+DAQLOOP_LANES void merge_bins(const Plan& plan, const std::uint32_t* window, double* coarse) {
+  for (int bin = 0; bin < kCoarseBins; ++bin) {
+    const auto begin = static_cast<std::size_t>(plan.tables[kEdgesAt + bin]);
+    const auto end = static_cast<std::size_t>(plan.tables[kEdgesAt + bin + 1]);
+    const std::uint64_t count = sum_counts(window + begin, end - begin);
+    if (lane() == 0) coarse[bin] = static_cast<double>(count);
+  }
+}
+
+// A block is one warp and fits one histogram, so a slow fit holds up no other.
+template <Estimator E, int K>
+__global__ void __launch_bounds__(kLanes) fit_histogram(const Plan plan, const FitJob job) {
+  __shared__ double coarse[kCoarseBins];
+  const std::uint32_t* counters = job.counters + blockIdx.x * job.counters_each;
+  const std::uint32_t* window = job.coarse ? nullptr : counters + job.window_from;
+  if (job.coarse) {
+    for (int bin = lane(); bin < kCoarseBins; bin += kLanes) coarse[bin] = counters[bin];
+  } else {
+    merge_bins(plan, window, coarse);
+  }
+  __syncwarp();
+  if (job.totals != nullptr) {
+    const auto total = static_cast<std::uint32_t>(sum_counts(counters, job.counters_each));
+    if (lane() == 0) job.totals[blockIdx.x] = total;
+  }
+  const Fit fit = estimate<E, K>(plan, coarse, window);
+  if (lane() == 0) job.fits[blockIdx.x] = fit;
+}
+
+template <Estimator E, int K>
+struct Variant {
+  static constexpr auto kFunction = &fit_histogram<E, K>;
+};
+
+}  // namespace
+
+void launch_fit(const cuda::Stream& stream, const Plan& plan, const FitJob& job) {
+  const auto kernel = variant_for<Variant>(plan.settings);
+  kernel<<<static_cast<unsigned>(job.histograms), kLanes, 0, stream.get()>>>(plan, job);
+  cuda::check(cudaGetLastError(), "start fitting");
+}
+
+}  // namespace daqloop::kernels::tcspc::gpu
