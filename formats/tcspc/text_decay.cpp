@@ -69,7 +69,8 @@ std::optional<double> axis_unit_ns(const TextTable& table, std::size_t axis) {
   // A heading that does not line up with the columns, such as "time in ps, counts".
   if (table.preamble.empty() || !table.columns[axis].heading.empty()) return std::nullopt;
   const std::string_view above = table.preamble.back().text;
-  const bool is_setting = above.find_first_of("0123456789") != std::string_view::npos;
+  const std::string_view words = trim(above, " \t\",;|");
+  const bool is_setting = words.find_last_of("0123456789") == words.size() - 1;
   return names_time(above) && !is_setting ? heading_unit_ns(above) : std::nullopt;
 }
 

@@ -129,23 +129,45 @@ std::string summed_result(const RecordingAnalysis& analysis,
                            with_error("fast_lifetime"), with_error("slow_lifetime"));
 }
 
+// The fit's own goodness is blind on sparse bins, so this is a chi-square over fuller groups.
+bool fits_badly(const RecordingAnalysis& analysis) {
+  const kernels::tcspc::FitSettings& settings = analysis.settings;
+  const Fit& fit = analysis.summed_fit;
+  if (settings.estimator == Estimator::phasor) return fit.goodness > 25;  // Five sigma, squared.
+  const double full_group = std::max(50.0, static_cast<double>(fit.photons) / 200);
+  double chi_square = 0;
+  double groups = 0;
+  double counts = 0;
+  double expected = 0;
+  for (std::size_t bin = settings.first_bin; bin <= settings.last_bin; ++bin) {
+    counts += static_cast<double>(analysis.summed_decay[bin]);
+    expected += expected_count(settings, fit, bin);
+    if (expected < full_group) continue;
+    chi_square += (counts - expected) * (counts - expected) / expected;
+    ++groups;
+    counts = expected = 0;
+  }
+  return chi_square > groups + 5 * std::sqrt(2 * groups) + 16;  // Five sigma, with its skew.
+}
+
 // Signs that the number, though correctly worked out, may not be the sample's lifetime.
 void add_doubts(const RecordingAnalysis& analysis, Findings& findings) {
   const Fit& fit = analysis.summed_fit;
   const kernels::tcspc::FitSettings& settings = analysis.settings;
   if (fit.status != FitStatus::ok) return;
   const double bins = settings.last_bin - settings.first_bin + 1;
-  // Five sigma of a chi-square; the margin covers the deviance's own excess at a few counts a bin.
-  const bool phasor = settings.estimator == Estimator::phasor;
-  if (fit.goodness > (phasor ? 25 : 1.16 + 5 * std::sqrt(2 / bins))) {
-    findings.notes.push_back(fmt::format(
-        "The model does not describe the summed decay (goodness {:.3g}, where 1 is ideal), so the "
-        "result depends on the window and is less certain than its error says.{}",
-        fit.goodness, settings.exponentials == 1 && !phasor ? " Try fit.exponentials = 2." : ""));
+  if (fits_badly(analysis)) {
+    const bool two_may_do = settings.exponentials == 1 && settings.estimator == Estimator::mle;
+    findings.notes.push_back(
+        fmt::format("The summed decay departs from the model by more than its noise, so the result "
+                    "depends on the "
+                    "window and is less certain than its error says.{}",
+                    two_may_do ? " Try fit.exponentials = 2." : ""));
   }
   if (fit.mu * bins < -5 * std::sqrt(static_cast<double>(fit.photons))) {
     findings.notes.emplace_back(
-        "The fitted background is negative: the window may take in dead bins or the rise.");
+        "The fitted background is negative: the window may take in dead bins, the rise or a "
+        "shoulder.");
   }
   const double share = static_cast<double>(fit.photons) / findings.metrics.at("photons");
   if (share < 0.2) {
@@ -169,7 +191,13 @@ std::string pixel_result(const RecordingAnalysis& analysis, double median_ns) {
       flags.push_back(fmt::format("{} {}", count, to_text(status)));
   }
   if (!flags.empty()) text += fmt::format(" Flagged: {}.", fmt::join(flags, ", "));
-  if (2 * fitted < lit) text += " A larger input.pixel_binning gives each pixel more photons.";
+  constexpr double kAmplePhotons = 200;
+  const double gain =
+      kAmplePhotons * static_cast<double>(lit) / static_cast<double>(analysis.summed_fit.photons);
+  if (2 * fitted < lit && gain > 1) {
+    text += fmt::format(" For about {} photons a pixel, multiply input.pixel_binning by {}.",
+                        kAmplePhotons, std::ceil(std::sqrt(gain)));
+  }
   return text;
 }
 

@@ -65,7 +65,9 @@ Peak find_peak(const Sums& sums, Stretch range) {
 
 // The instrument's response shows in the rise. For a Gaussian one, four times the rise from half
 // to nine tenths, counted from there, ends at least three standard deviations after its centre.
-std::size_t end_of_response(const Sums& sums, Peak peak, std::size_t begin) {
+// Real ones have a tail too, so the decay must also have lost a fifth of its height.
+std::size_t end_of_response(const Sums& sums, Peak peak, Stretch range) {
+  const std::size_t begin = range.begin;
   const auto level = [&](std::size_t bin) { return sums.from(bin, peak.width); };
   double floor = level(peak.begin);
   for (std::size_t bin = begin; bin < peak.begin; ++bin) floor = std::min(floor, level(bin));
@@ -76,7 +78,9 @@ std::size_t end_of_response(const Sums& sums, Peak peak, std::size_t begin) {
   while (level(top) < floor + 0.9 * height) ++top;
   const std::size_t blur = peak.width / 3;  // What the run's own width adds to the rise.
   const std::size_t rise = top - half - std::min(top - half, blur);
-  return std::max(peak.begin + peak.width / 2, top + 4 * rise) + kSpikeBins;
+  std::size_t fallen = peak.begin;
+  while (fallen + peak.width < range.end && level(fallen) > floor + 0.8 * height) ++fallen;
+  return std::max({peak.begin + peak.width / 2, top + 4 * rise, fallen}) + kSpikeBins;
 }
 
 std::size_t find_start(const Sums& sums, Stretch live) {
@@ -90,7 +94,7 @@ std::size_t find_start(const Sums& sums, Stretch live) {
   const bool wrapped = inner.end - peak.begin < quarter &&
                        sums.from(inner.begin, quarter) > sums.of({peak.begin, inner.end});
   if (wrapped) return inner.begin;
-  return std::min(end_of_response(sums, peak, inner.begin),
+  return std::min(end_of_response(sums, peak, inner),
                   peak.begin + std::max<std::size_t>((live.end - peak.begin) / 4, 1));
 }
 
