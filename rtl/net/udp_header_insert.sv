@@ -60,7 +60,7 @@ module udp_header_insert (
           udp_sum_q <= net_pkg::fold(udp_sum_q);
         end
         3'd3: begin
-          fields = {~16'(net_pkg::fold(ip_sum_q)), local_ip_i, remote_ip_i[31:16]};
+          fields = {~(16'(net_pkg::fold(ip_sum_q))), local_ip_i, remote_ip_i[31:16]};
           udp_sum_q <= net_pkg::fold(udp_sum_q);
         end
         default: begin
@@ -86,10 +86,13 @@ module udp_header_insert (
   end
 
 `ifndef SYNTHESIS
-  payload_has_no_gap: assert property (@(posedge clk_i) disable iff (rst_i)
-    step_q != 3'd0 && step_q != Tail |-> in_valid_i);
-  payload_as_long_as_stated: assert property (@(posedge clk_i) disable iff (rst_i)
-    step_q == Payload && left_q <= 16'd8 |-> in_last_i);
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      if (step_q != 3'd0 && step_q != Tail) payload_has_no_gap: assert (in_valid_i);
+      if (step_q == Payload && left_q <= 16'd8) payload_as_long_as_stated: assert (in_last_i);
+    end
+  end
+
   tail_seen: cover property (@(posedge clk_i) step_q == Tail);
   second_carry_seen: cover property (@(posedge clk_i) step_q == 3'd3 && ip_sum_q[16]);
   zero_checksum_seen: cover property (@(posedge clk_i) step_q == 3'd4 && &udp_sum_q[15:0]);

@@ -126,8 +126,12 @@ module udp_packetizer #(
   end
 
 `ifndef SYNTHESIS
-  sends_only_what_it_took: assert property (@(posedge clk_i) disable iff (rst_i)
-    sent_datagram_o |-> departing_q != '0);
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      if (sent_datagram_o) sends_only_what_it_took: assert (departing_q != '0);
+    end
+  end
+
   back_to_back: cover property (@(posedge clk_i) sent_datagram_o && eth_tvalid_o);
 `endif
 endmodule

@@ -106,8 +106,12 @@ module udp_payload_buffer #(
     .clk_i, .rst_i, .valid_i(in_valid_i), .ready_i(in_ready_o), .last_i(in_last_i),
     .data_i(in_data_i), .keep_i(in_keep_i));
 `ifndef SYNTHESIS
-  summary_precedes_data: assert property (@(posedge clk_i) disable iff (rst_i)
-    out_valid_o |-> summed_q != done_q);
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      if (out_valid_o) summary_precedes_data: assert (summed_q != done_q);
+    end
+  end
+
   payload_leaves: cover property (@(posedge clk_i) out_valid_o && out_ready_i && out_last_o);
 `endif
 endmodule

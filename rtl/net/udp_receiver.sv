@@ -132,8 +132,16 @@ module udp_receiver #(
     .clk_i, .rst_i, .valid_i(eth_tvalid_i), .ready_i(1'b1), .last_i(eth_tlast_i),
     .data_i(eth_tdata_i), .keep_i(eth_tkeep_i));
 `ifndef SYNTHESIS
-  one_verdict_for_each_frame: assert property (@(posedge clk_i) disable iff (rst_i)
-    ended_q |=> $onehot({datagram_o, arp_request_o, dropped_o}));
+  logic judged_q;
+
+  always_ff @(posedge clk_i) begin
+    judged_q <= !rst_i && ended_q;
+    if (!rst_i) begin
+      if (judged_q) one_verdict_for_each_frame:
+        assert ($onehot({datagram_o, arp_request_o, dropped_o}));
+    end
+  end
+
   datagram_seen: cover property (@(posedge clk_i) datagram_o);
   drop_seen: cover property (@(posedge clk_i) dropped_o);
   no_gap_between_frames: cover property (@(posedge clk_i) ended_q && valid_q);

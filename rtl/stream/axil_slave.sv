@@ -69,12 +69,17 @@ module axil_slave (
   end
 
 `ifndef SYNTHESIS
-  request_held: assert property (@(posedge clk_i) disable iff (rst_i)
-    state_q == Access |-> (writing_q ? awvalid_i && wvalid_i : arvalid_i));
-  response_held: assert property (@(posedge clk_i) disable iff (rst_i)
-    (bvalid_o && !bready_i) || (rvalid_o && !rready_i) |=> bvalid_o || rvalid_o);
-  okay_only_when_asked: assert property (@(posedge clk_i) disable iff (rst_i)
-    reg_okay_i |-> state_q == Collect);
+  logic stalled_q;
+
+  always_ff @(posedge clk_i) begin
+    stalled_q <= !rst_i && (bvalid_o && !bready_i || rvalid_o && !rready_i);
+    if (!rst_i) begin
+      if (state_q == Access) request_held: assert (writing_q ? awvalid_i && wvalid_i : arvalid_i);
+      if (stalled_q) response_held: assert (bvalid_o || rvalid_o);
+      if (reg_okay_i) okay_only_when_asked: assert (state_q == Collect);
+    end
+  end
+
   write_stalled: cover property (@(posedge clk_i) bvalid_o && !bready_i);
   read_stalled: cover property (@(posedge clk_i) rvalid_o && !rready_i);
   refusal_seen: cover property (@(posedge clk_i) state_q == Collect && !reg_okay_i);

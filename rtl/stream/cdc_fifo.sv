@@ -73,14 +73,27 @@ module cdc_fifo #(
   end
 
 `ifndef SYNTHESIS
-  write_pointer_steps_one_bit: assert property (@(posedge src_clk_i) disable iff (src_rst_i)
-    $onehot0(write_gray_q ^ $past(write_gray_q)));
-  read_pointer_steps_one_bit: assert property (@(posedge dst_clk_i) disable iff (dst_rst_i)
-    $onehot0(read_gray_q ^ $past(read_gray_q)));
-  never_overfilled: assert property (@(posedge src_clk_i) disable iff (src_rst_i)
-    (Bits + 1)'(write_q - read_q) <= (Bits + 1)'(Depth));
-  held_while_stalled: assert property (@(posedge dst_clk_i) disable iff (dst_rst_i)
-    dst_valid_o && !dst_ready_i |=> dst_valid_o && $stable(read_q));
+  logic [Bits:0] past_write_gray_q;
+  logic [Bits:0] past_read_gray_q;
+  logic          stalled_q;
+
+  always_ff @(posedge src_clk_i) begin
+    past_write_gray_q <= write_gray_q;
+    if (!src_rst_i) begin
+      write_pointer_steps_one_bit: assert ($onehot0(write_gray_q ^ past_write_gray_q));
+      never_overfilled: assert ((Bits + 1)'(write_q - read_q) <= (Bits + 1)'(Depth));
+    end
+  end
+
+  always_ff @(posedge dst_clk_i) begin
+    past_read_gray_q <= read_gray_q;
+    stalled_q <= !dst_rst_i && dst_valid_o && !dst_ready_i;
+    if (!dst_rst_i) begin
+      read_pointer_steps_one_bit: assert ($onehot0(read_gray_q ^ past_read_gray_q));
+      if (stalled_q) held_while_stalled: assert (dst_valid_o && read_gray_q == past_read_gray_q);
+    end
+  end
+
   full_seen: cover property (@(posedge src_clk_i) src_valid_i && !src_ready_o);
   wrap_seen: cover property (@(posedge dst_clk_i) fetch && &read_q);
   stall_seen: cover property (@(posedge dst_clk_i) dst_valid_o && !dst_ready_i);

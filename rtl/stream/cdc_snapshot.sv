@@ -36,8 +36,12 @@ module cdc_snapshot #(
   end
 
 `ifndef SYNTHESIS
-  frozen_while_copied: assert property (@(posedge dst_clk_i) disable iff (dst_rst_i)
-    dst_request != dst_answer_q |-> src_request_q != src_answer);
+  always_ff @(posedge dst_clk_i) begin
+    if (!dst_rst_i) begin
+      if (dst_request != dst_answer_q) frozen_while_copied: assert (src_request_q != src_answer);
+    end
+  end
+
   copy_seen: cover property (@(posedge dst_clk_i) dst_request != dst_answer_q);
 `endif
 endmodule

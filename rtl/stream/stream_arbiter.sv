@@ -32,8 +32,12 @@ module stream_arbiter #(
   end
 
 `ifndef SYNTHESIS
-  takes_turns: assert property (@(posedge clk_i) disable iff (rst_i)
-    !locked_q && a_valid_i && b_valid_i |-> out_is_b_o != was_b_q);
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      if (!locked_q && a_valid_i && b_valid_i) takes_turns: assert (out_is_b_o != was_b_q);
+    end
+  end
+
   contest_seen: cover property (@(posedge clk_i) !locked_q && a_valid_i && b_valid_i);
 `endif
 endmodule

@@ -51,9 +51,13 @@ module stream_gearbox (
   end
 
 `ifndef SYNTHESIS
-  chunk_fits: assert property (@(posedge clk_i) disable iff (rst_i)
-    in_valid_i |-> in_bytes_i <= 5'd16);
-  packet_not_empty: assert property (@(posedge clk_i) disable iff (rst_i) closed_q |-> busy_o);
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      if (in_valid_i) chunk_fits: assert (in_bytes_i <= 5'd16);
+      if (closed_q) packet_not_empty: assert (busy_o);
+    end
+  end
+
   empty_chunk_closes: cover property (@(posedge clk_i) in_valid_i && in_last_i && in_bytes_i == '0);
 `endif
 endmodule

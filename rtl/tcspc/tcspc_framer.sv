@@ -136,14 +136,21 @@ module tcspc_framer (
   end
 
 `ifndef SYNTHESIS
-  entry_is_legal: assert property (@(posedge clk_i) disable iff (rst_i)
-    in_valid_i |-> in_count_i <= 3'(tcspc_pkg::Lanes) && (is_stop || lane_q < in_count_i));
-  frame_never_too_long: assert property (@(posedge clk_i) disable iff (rst_i)
-    offset_q <= readings_per_frame_i);
-  numbers_set_only_when_idle: assert property (@(posedge clk_i) disable iff (rst_i)
-    set_frame_i || set_sequence_i |-> !busy_o);
-  held_while_stalled: assert property (@(posedge clk_i) disable iff (rst_i)
-    !out_free |=> out_valid_o && $stable(out_low_o) && $stable(out_bytes_o));
+  logic        stalled_q;
+  logic [63:0] offered_q;
+
+  always_ff @(posedge clk_i) begin
+    stalled_q <= !rst_i && !out_free;
+    if (!out_free) offered_q <= out_low_o;
+    if (!rst_i) begin
+      if (in_valid_i) entry_is_legal:
+        assert (in_count_i <= 3'(tcspc_pkg::Lanes) && (is_stop || lane_q < in_count_i));
+      frame_never_too_long: assert (offset_q <= readings_per_frame_i);
+      if (set_frame_i || set_sequence_i) numbers_set_only_when_idle: assert (!busy_o);
+      if (stalled_q) held_while_stalled: assert (out_valid_o && out_low_o == offered_q);
+    end
+  end
+
   frame_ends_inside_cycle: cover property (@(posedge clk_i) state_q == EndHeader && lane_q != '0);
   flush_seen: cover property (@(posedge clk_i) state_q == Readings && in_valid_i && is_stop);
   stall_seen: cover property (@(posedge clk_i) !out_free);

@@ -57,10 +57,19 @@ module tcspc_packer (
   end
 
 `ifndef SYNTHESIS
-  held_while_stalled: assert property (@(posedge clk_i) disable iff (rst_i)
-    !out_free |=> out_valid_o && $stable(out_count_o) && $stable(out_dropped_o));
-  no_reading_passes_the_stop: assert property (@(posedge clk_i) disable iff (rst_i)
-    stopping_q |-> !running_o);
+  logic        stalled_q;
+  logic [34:0] offered_q;
+
+  always_ff @(posedge clk_i) begin
+    stalled_q <= !rst_i && !out_free;
+    if (!out_free) offered_q <= {out_count_o, out_dropped_o};
+    if (!rst_i) begin
+      if (stalled_q) held_while_stalled:
+        assert (out_valid_o && {out_count_o, out_dropped_o} == offered_q);
+      if (stopping_q) no_reading_passes_the_stop: assert (!running_o);
+    end
+  end
+
   drop_seen: cover property (@(posedge clk_i) drop_o && lane_valid_i != '0);
   stop_waits_for_room: cover property (@(posedge clk_i) stopping_q && !out_free);
 `endif

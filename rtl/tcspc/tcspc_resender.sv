@@ -54,12 +54,14 @@ module tcspc_resender #(
   endfunction
 
   always_ff @(posedge clk_i) begin : match
+    logic is_ack;
     received_q     <= rx_datagram_i && !rst_i;
     acknowledged_q <= '0;
-    if (rx_datagram_i && rx_bytes_i == 16'(tcspc_pkg::HeaderBytes)
-        && rx_head_i[127:80] == {tcspc_pkg::MagicVersion, tcspc_pkg::TypeAck, stream_i}) begin
+    if (rx_datagram_i) begin
+      is_ack = rx_bytes_i == 16'(tcspc_pkg::HeaderBytes)
+               && rx_head_i[127:80] == {tcspc_pkg::MagicVersion, tcspc_pkg::TypeAck, stream_i};
       for (int i = 0; i < Slots; i++) begin
-        acknowledged_q[i] <= waiting_q[i] && numbers[i][31:0]
+        acknowledged_q[i] <= is_ack && waiting_q[i] && numbers[i][31:0]
             == {rx_head_i[39:32], rx_head_i[47:40], rx_head_i[55:48], rx_head_i[63:56]};
       end
     end
@@ -133,10 +135,14 @@ module tcspc_resender #(
   end
 
 `ifndef SYNTHESIS
-  end_is_three_words: assert property (@(posedge clk_i) disable iff (rst_i)
-    leaving_valid_i && watch_q != Other |-> leaving_last_i == (watch_q == Counts));
-  acknowledgement_matches_once: assert property (@(posedge clk_i) disable iff (rst_i)
-    $onehot0(acknowledged_q));
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      if (leaving_valid_i && watch_q != Other) end_is_three_words:
+        assert (leaving_last_i == (watch_q == Counts));
+      acknowledgement_matches_once: assert ($onehot0(acknowledged_q));
+    end
+  end
+
   resend_seen: cover property (@(posedge clk_i) resent_o);
   match_seen: cover property (@(posedge clk_i) matched_o);
   abandon_seen: cover property (@(posedge clk_i) abandoned_o && !abandon_i);

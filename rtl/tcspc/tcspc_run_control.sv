@@ -26,8 +26,12 @@ module tcspc_run_control (
   end
 
 `ifndef SYNTHESIS
-  flush_only_after_stop: assert property (@(posedge clk_i) disable iff (rst_i)
-    flushed_i |-> stop_q && !request_o);
+  always_ff @(posedge clk_i) begin
+    if (!rst_i) begin
+      if (flushed_i) flush_only_after_stop: assert (stop_q && !request_o);
+    end
+  end
+
   restart_during_stop: cover property (@(posedge clk_i) stop_q && run_i);
 `endif
 endmodule

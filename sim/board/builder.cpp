@@ -1,6 +1,8 @@
 #include "daqloop/sim/board/builder.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <mutex>
 #include <set>
 #include <sstream>
 
@@ -42,7 +44,7 @@ const Command kVerilatorFlags = {"--cc",
 
 // Each library keeps its own runtime to itself, so boards of several Verilators can be loaded.
 const Command kCompilerFlags = {"-std=c++20",
-                                "-O2",
+                                "-O3",
                                 "-fPIC",
                                 "-fvisibility=hidden",
                                 "-pthread",
@@ -74,7 +76,7 @@ std::string first_line_of(const Command& command) {
   return line;
 }
 
-Tools find_tools(const std::string& top) {
+Tools ask_tools(const std::string& top) {
   if (!find_program("verilator")) {
     throw MachineError(
         "this {} is not among the shipped boards, and building it needs Verilator: "
@@ -89,6 +91,17 @@ Tools find_tools(const std::string& top) {
                 first_line_of({compiler, "-dumpmachine"})};
   }
   throw MachineError("building {} needs a C++ compiler: install the package g++", top);
+}
+
+// Asking takes a third of a second, so a process does it once for each PATH.
+Tools find_tools(const std::string& top) {
+  static std::mutex mutex;
+  static std::map<std::string, Tools> known;
+  const char* variable = std::getenv("PATH");
+  const std::string path = variable != nullptr ? variable : "";
+  const std::scoped_lock lock(mutex);
+  if (!known.contains(path)) known.emplace(path, ask_tools(top));
+  return known.at(path);
 }
 
 void write_sources(const fs::path& folder, const std::vector<SourceFile>& files) {
@@ -124,10 +137,10 @@ std::string errors_in(const std::string& output, const std::vector<SourceFile>& 
 Command parameter_flags(const BoardRecipe& recipe) {
   Command flags = {"--top-module", recipe.top};
   for (const auto& [name, value] : recipe.parameters) {
-    // Verilator would cut a plain number to 32 bits.
-    const bool is_wide = value != static_cast<std::int32_t>(value);
-    flags.push_back(is_wide ? fmt::format("-G{}=64'sh{:x}", name, static_cast<std::uint64_t>(value))
-                            : fmt::format("-G{}={}", name, value));
+    if (value != static_cast<std::int32_t>(value)) {  // Verilator would cut it without a word.
+      throw InputError("{}: parameter {}: {} does not fit in 32 bits", recipe.top, name, value);
+    }
+    flags.push_back(fmt::format("-G{}={}", name, value));
   }
   return flags;
 }

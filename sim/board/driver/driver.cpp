@@ -22,6 +22,17 @@ struct Context : VerilatedContext {
   }
 };
 
+// eval() also empties the message queues of worker threads, of which there are none here. Where
+// this Verilator's inner function is known, calling it directly is a tenth faster.
+template <class Model>
+void evaluate(Model& top) {
+  if constexpr (requires { Vboard___024root___eval(top.rootp); }) {
+    Vboard___024root___eval(top.rootp);
+  } else {
+    top.eval();
+  }
+}
+
 class Board;
 thread_local Board* active_board = nullptr;  // For the runtime's hooks, which take no context.
 
@@ -40,6 +51,9 @@ class Board {
     }
     guarded([&] { reset(); });
   }
+
+  // The model's destructor reaches its context through the thread.
+  ~Board() { Verilated::threadContextp(&context_); }
 
   void advance(const DaqloopAdvance& request, DaqloopEvents& events) {
     sent_.clear();
@@ -133,7 +147,8 @@ class Board {
   void run(std::uint64_t until_ps) {
     stimulus_.drive(top_);
     drive_network();
-    settle();
+    top_.net_clk_i = top_.stim_clk_i = 0;
+    top_.eval();
     while (sent_.empty() && fault_texts_.empty()) {
       const std::uint64_t edge_ps = std::min(network_edge_ps_, stimulus_edge_ps_);
       if (edge_ps > until_ps) {
@@ -145,19 +160,17 @@ class Board {
     }
   }
 
-  void settle() {
-    top_.net_clk_i = top_.stim_clk_i = 0;
-    top_.eval();
-  }
-
   void rise(bool network, bool stimulus) {
-    if ((network && top_.net_clk_i != 0) || (stimulus && top_.stim_clk_i != 0)) settle();
+    if ((network && top_.net_clk_i != 0) || (stimulus && top_.stim_clk_i != 0)) {
+      top_.net_clk_i = top_.stim_clk_i = 0;
+      evaluate(top_);
+    }
     if (stimulus) stimulus_.sample(top_, dropped_cycles_);
     if (network) sample_network();
     top_.net_clk_i = network;
     top_.stim_clk_i = stimulus;
     context_.time(now_ps_);
-    top_.eval();
+    evaluate(top_);
     if (stimulus) {
       stimulus_edge_ps_ += config_.stimulus_period_ps;
       stimulus_.drive(top_);

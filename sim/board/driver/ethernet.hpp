@@ -92,7 +92,8 @@ class FrameSource {
   FrameSource(unsigned link, const DaqloopBoardConfig& config)
       : link_(link),
         gap_probability_(config.rx_gap_probability),
-        random_(config.seed, "board rx gaps", link) {}
+        random_(config.seed, "board rx gaps", link),
+        noise_(random_.bits()) {}
 
   void queue(const DaqloopFrame& frame) {
     if (frame.size_bytes == 0) return;
@@ -126,10 +127,13 @@ class FrameSource {
       }
     }
     gap_ = next_ != 0 && random_.chance(gap_probability_);
-    noise_ = random_.bits();
+    noise_ = noise_ * kNoiseMultiplier + 1;
   }
 
  private:
+  // Knuth's congruential generator: a new value in every cycle must cost next to nothing.
+  static constexpr std::uint64_t kNoiseMultiplier = 6'364'136'223'846'793'005;
+
   struct Frame {
     std::vector<std::uint8_t> bytes;
     std::uint64_t start_ps;
@@ -141,7 +145,7 @@ class FrameSource {
   std::deque<Frame> frames_;
   std::size_t next_ = 0;
   bool gap_ = false;
-  std::uint64_t noise_ = 0;
+  std::uint64_t noise_;
 };
 
 }  // namespace daqloop::driver
