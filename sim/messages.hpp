@@ -1,0 +1,63 @@
+#pragma once
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "daqloop/core/bytes.hpp"
+#include "daqloop/sim/link.hpp"
+
+// What passes between a worker and its simulator process: one PlatformSetup, then a QuantumReport
+// for each Quantum.
+namespace daqloop::sim {
+
+inline constexpr std::uint64_t kNetworkPeriodPs = 6400;  ///< 156.25 MHz.
+
+struct PlatformSetup {
+  std::string board_library;
+  std::uint64_t seed = 0;
+  std::uint64_t stimulus_period_ps = 0;
+  std::uint64_t stimulus_cycle_bytes = 0;
+  LinkSettings link;
+};
+
+struct RegisterAccess {
+  std::uint32_t address = 0;
+  std::uint32_t value = 0;
+  bool is_write = false;
+  bool refused = false;
+};
+
+struct Quantum {
+  std::uint64_t stimulus_cycles = 0;  ///< Its length. Beyond `stimulus`, the bus is idle.
+  Bytes stimulus;
+  std::vector<RegisterAccess> accesses;
+  std::vector<Bytes> host_frames;  ///< They enter the link as the quantum starts.
+};
+
+struct Departure {
+  Bytes frame;  ///< As it left the board's pins.
+  std::uint64_t start_ps = 0;
+  std::uint64_t end_ps = 0;
+  Fate fate;
+};
+
+struct QuantumReport {
+  std::uint64_t now_ps = 0;
+  std::vector<Departure> departures;
+  std::vector<Bytes> arrivals;  ///< At the host, in order, with the link's faults.
+  std::vector<Fate> host_frame_fates;
+  std::vector<RegisterAccess> replies;
+  std::vector<std::uint64_t> dropped_cycles;  ///< Counted from the start of this quantum.
+  std::vector<std::string> faults;            ///< After one, the board has stopped.
+  bool link_busy = false;                     ///< A frame is under way, or a pause.
+  double cpu_s = 0;                           ///< Spent inside the board, so far.
+};
+
+Bytes encode(const PlatformSetup& setup);
+Bytes encode(const Quantum& quantum);
+Bytes encode(const QuantumReport& report);
+PlatformSetup decode_setup(ByteView bytes);
+Quantum decode_quantum(ByteView bytes);
+QuantumReport decode_report(ByteView bytes);
+
+}  // namespace daqloop::sim

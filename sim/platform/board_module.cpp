@@ -1,0 +1,92 @@
+#include "daqloop/sim/platform/board_module.hpp"
+
+#include <fmt/core.h>
+
+#include <ctime>
+#include <span>
+
+#include "daqloop/core/random.hpp"
+
+namespace daqloop::sim::platform {
+namespace {
+
+DaqloopBoardConfig configuration(const PlatformSetup& setup) {
+  // Never on a quantum's border, so that each quantum has a fixed number of edges.
+  const std::uint64_t phase_ps =
+      1 + Random(setup.seed, "clock phase").below(setup.stimulus_period_ps - 1);
+  return {.seed = setup.seed,
+          .stimulus_period_ps = setup.stimulus_period_ps,
+          .stimulus_phase_ps = phase_ps,
+          .network_period_ps = kNetworkPeriodPs,
+          .tx_stall_probability = setup.link.stall_probability,
+          .rx_gap_probability = setup.link.stall_probability};
+}
+
+}  // namespace
+
+BoardModule::BoardModule(const sc_core::sc_module_name& name, const PlatformSetup& setup)
+    : sc_module(name), setup_(setup), board_(setup.board_library, configuration(setup)) {
+  rx.register_b_transport(this, &BoardModule::receive);
+}
+
+void BoardModule::receive(tlm::tlm_generic_payload& transaction, sc_core::sc_time& delay) {
+  inbox_.put(transaction, delay);
+}
+
+void BoardModule::run(const Quantum& quantum, QuantumReport& report) {
+  if (board_.info().stimulus_bytes != setup_.stimulus_cycle_bytes || board_.info().links != 1) {
+    report.faults.push_back(fmt::format(
+        "the board has {} stimulus bytes and {} links, expected {} and 1",
+        board_.info().stimulus_bytes, board_.info().links, setup_.stimulus_cycle_bytes));
+    return;
+  }
+  const std::clock_t started = std::clock();
+  const std::uint64_t until_ps =
+      picoseconds() + quantum.stimulus_cycles * setup_.stimulus_period_ps;
+  const std::vector<Inbox::Arrival> arrivals = inbox_.take_until(until_ps);
+  std::vector<DaqloopFrame> frames;
+  frames.reserve(arrivals.size());
+  for (const auto& [time_ps, frame] : arrivals) {
+    frames.push_back({0, static_cast<std::uint32_t>(frame.size()), frame.data(), time_ps, time_ps});
+  }
+  std::vector<DaqloopRegisterAccess> accesses;
+  accesses.reserve(quantum.accesses.size());
+  for (const RegisterAccess& access : quantum.accesses) {
+    accesses.push_back({access.address, access.value, access.is_write, 0});
+  }
+  const std::size_t cycles = quantum.stimulus.size() / setup_.stimulus_cycle_bytes;
+
+  DaqloopEvents events =
+      board_.advance({until_ps, quantum.stimulus.data(), cycles, frames.data(), frames.size(),
+                      accesses.data(), accesses.size(), &hold_until_ps_});
+  handle(events, report);
+  while (report.faults.empty() && events.now_ps < until_ps) {
+    events = board_.advance({.until_ps = until_ps, .hold_until_ps = &hold_until_ps_});
+    handle(events, report);
+  }
+  if (report.faults.empty() && events.queued_stimulus_cycles != 0) {
+    report.faults.emplace_back("the board's driver left stimulus unplayed");
+  }
+  earlier_cycles_ += cycles;
+  cpu_s_ += static_cast<double>(std::clock() - started) / CLOCKS_PER_SEC;
+  report.cpu_s = cpu_s_;
+}
+
+void BoardModule::handle(const DaqloopEvents& events, QuantumReport& report) {
+  for (const DaqloopFrame& sent : std::span(events.sent, events.sent_count)) {
+    Bytes frame(sent.data, sent.data + sent.size_bytes);
+    hold_until_ps_ = send_frame(tx, frame, sent.start_ps, std::max(sent.end_ps, picoseconds()));
+  }
+  for (const auto& reply : std::span(events.replies, events.reply_count)) {
+    report.replies.push_back({reply.address, reply.value, reply.is_write != 0, reply.refused != 0});
+  }
+  for (const std::uint64_t cycle : std::span(events.dropped_cycles, events.dropped_count)) {
+    report.dropped_cycles.push_back(cycle - earlier_cycles_);
+  }
+  for (const DaqloopFault& fault : std::span(events.faults, events.fault_count)) {
+    report.faults.push_back(fmt::format("cycle {}: {}", fault.network_cycle, fault.text));
+  }
+  sc_core::wait(delay_until(events.now_ps));
+}
+
+}  // namespace daqloop::sim::platform

@@ -1,0 +1,62 @@
+#pragma once
+#include <functional>
+#include <queue>
+#include <vector>
+
+#include "daqloop/sim/source.hpp"
+#include "daqloop/sim/tcspc/converter.hpp"
+#include "daqloop/sim/tcspc/router.hpp"
+#include "daqloop/sim/tcspc/scene.hpp"
+#include "daqloop/sim/weighted_choice.hpp"
+
+namespace daqloop::sim::tcspc {
+
+/// The SPAD camera looking at a scene, photon by photon, until it has given `readings` readings.
+class Camera : public Source {
+ public:
+  /// The scene must have light.
+  Camera(Scene scene, std::uint64_t readings, std::uint64_t seed);
+
+  [[nodiscard]] std::size_t cycle_bytes() const override { return kCycleBytes; }
+  std::size_t fill(MutableBytes stimulus) override;
+  [[nodiscard]] std::uint64_t items_produced() const override { return produced_; }
+
+  /// Pixels that fired in a cycle in which the router took five others.
+  [[nodiscard]] std::uint64_t hits_not_routed() const { return not_routed_; }
+
+ private:
+  struct Avalanche {
+    double time_ns;  // Within the cycle.
+    std::uint32_t photons;
+    std::uint16_t pixel;
+  };
+  struct Afterpulse {
+    double time_ns;  // Since the start.
+    std::uint16_t pixel;
+    bool operator>(const Afterpulse& other) const { return time_ns > other.time_ns; }
+  };
+
+  void expose();
+  void draw_photon();
+  void detect(std::uint16_t pixel, double time_ns);
+  void read_out();
+
+  Scene scene_;
+  std::uint64_t wanted_;
+  Random random_;
+  Router router_;
+  Converter converter_;
+  WeightedChoice origins_;  // Each pixel's two components, and its dark counts.
+  double photons_per_cycle_ = 0;
+  std::uint64_t cycle_ = 0;
+  std::uint64_t produced_ = 0;
+  std::uint64_t not_routed_ = 0;
+  double cycle_start_ns_ = 0;
+  std::vector<double> ready_ns_;            // When each pixel's dead time ends.
+  std::vector<std::int16_t> avalanche_of_;  // Each pixel's place in avalanches_, or -1.
+  std::vector<Avalanche> avalanches_;
+  std::vector<Hit> hits_;
+  std::priority_queue<Afterpulse, std::vector<Afterpulse>, std::greater<>> afterpulses_;
+};
+
+}  // namespace daqloop::sim::tcspc
