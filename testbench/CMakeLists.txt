@@ -1,1 +1,7 @@
-daqloop_module(testbench USES core formats kernels host reference report sim)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+daqloop_module(testbench USES core formats kernels host reference report sim
+               PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+set_source_files_properties(commands/common.cpp PROPERTIES COMPILE_DEFINITIONS
+                            "DAQLOOP_VERSION=\"${PROJECT_VERSION}\"")
+daqloop_link_folder("${PROJECT_SOURCE_DIR}/scenarios" "${PROJECT_BINARY_DIR}/share/daqloop/scenarios")

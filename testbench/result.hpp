@@ -29,6 +29,8 @@ struct Check {
   [[nodiscard]] bool passed() const {
     return compared > 0 && (bound == Bound::at_most ? value <= limit : value >= limit);
   }
+  /// The value, the limit and the detail, on one line.
+  [[nodiscard]] std::string explanation() const;
 };
 
 /// What a case, or the processing of one file, found.
@@ -44,9 +46,11 @@ struct Findings {
 struct Result {
   std::string name;  ///< The scenario or the file.
   std::string chain;
+  std::string description;
   std::uint64_t seed = 0;
   std::map<std::string, Value> parameters;
-  std::string rtl_hash;     ///< Empty where no RTL ran.
+  std::string rtl_hash;  ///< Empty where no RTL ran.
+  std::vector<std::string> replaced_modules;
   std::string skip_reason;  ///< Not empty if the case was left out, for want of its recording.
   double wall_time_s = 0;
   Findings findings;
@@ -54,6 +58,7 @@ struct Result {
   [[nodiscard]] bool skipped() const { return !skip_reason.empty(); }
   /// At least one check, and all of them passed.
   [[nodiscard]] bool passed() const;
+  [[nodiscard]] report::Verdict verdict() const;
 };
 
 }  // namespace daqloop::testbench

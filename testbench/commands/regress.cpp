@@ -1,0 +1,137 @@
+#include <unistd.h>
+
+#include <chrono>
+
+#include "daqloop/core/files.hpp"
+#include "daqloop/testbench/commands/common.hpp"
+#include "daqloop/testbench/loop/parameters.hpp"
+#include "daqloop/testbench/output/folder.hpp"
+#include "daqloop/testbench/output/render.hpp"
+#include "daqloop/testbench/runner.hpp"
+#include "daqloop/testbench/scenario.hpp"
+
+namespace daqloop::testbench {
+namespace {
+
+namespace fs = std::filesystem;
+using Clock = std::chrono::steady_clock;
+
+// Reads and checks every scenario before any runs.
+std::vector<Case> plan(const std::vector<fs::path>& files, const Options& options,
+                       const Chains& chains) {
+  std::vector<Case> cases;
+  CaseNames names;
+  bool uses_rtl = false;
+  for (const fs::path& file : files) {
+    Case planned = load_scenario(file, options.overrides, chains);
+    if (options.no_skips && !planned.skip_reason.empty()) {
+      throw InputError("{}: {}", file.string(), planned.skip_reason);
+    }
+    if (!options.rtl.empty()) planned.rtl_folder = options.rtl.string();
+    const Chain& chain = chain_named(chains, planned.chain, file.string());
+    const Parameters parameters = resolve(planned, chain);
+    uses_rtl = uses_rtl || (runs_rtl(parameters) && planned.skip_reason.empty());
+
+    const std::string name = planned.name;
+    for (std::size_t i = 0; i < options.seeds; ++i) {
+      const auto seed =
+          static_cast<std::int64_t>(options.seed.value_or(parameters.integer("run.seed")) + i);
+      planned.settings["run.seed"] = {seed, "--seed"};
+      if (i == 0 || i + 1 == options.seeds) resolve(planned, chain);
+      planned.name = names.unique(options.seeds > 1 ? fmt::format("{}-seed{}", name, seed) : name);
+      cases.push_back(planned);
+    }
+  }
+  if (!options.rtl.empty() && !uses_rtl) {
+    throw InputError("--rtl {}: no scenario runs the RTL, so it would not be tested",
+                     options.rtl.string());
+  }
+  return cases;
+}
+
+// On a terminal only, and erased by whatever is printed next.
+void draw_progress(std::size_t ended, std::size_t planned) {
+  if (isatty(STDERR_FILENO) == 0) return;
+  constexpr std::size_t kWidth = 30;
+  fmt::print(stderr, "\r\033[K");
+  if (ended == planned) return;
+  fmt::print(stderr, "[{:<{}}] {}/{}", std::string(kWidth * ended / planned, '#'), kWidth, ended,
+             planned);
+}
+
+void run_all(const std::vector<Case>& cases, const Options& options, const Chains& chains,
+             Outcome& outcome) {
+  constexpr std::chrono::seconds kStoreInterval{10};  // What a kill or a power cut can lose.
+  std::vector<bool> has_ended(cases.size());
+  std::size_t ended = 0;
+  std::size_t shown = 0;
+  Clock::time_point stored = Clock::now();
+  const auto finished = [&](std::size_t index, Result result) {
+    if (result.passed() && index % options.seeds != 0) {  // One seed's pictures stand for the rest.
+      result.findings.svg_figures.clear();
+      result.findings.arrays.clear();
+    }
+    outcome.results[index] = std::move(result);
+    has_ended[index] = true;
+    draw_progress(0, 0);
+    for (; shown < cases.size() && has_ended[shown]; ++shown) {
+      show(to_text(outcome.results[shown], !outcome.by_case));
+    }
+    draw_progress(++ended, cases.size());
+    if (ended < cases.size() && Clock::now() - stored > kStoreInterval) {
+      write_output(options.out, outcome);
+      stored = Clock::now();
+    }
+  };
+
+  draw_progress(0, cases.size());
+  try {
+    if (!run_cases(cases, chains, job_count(options), finished)) {
+      fmt::print(stderr, "\nInterrupted after {} of {} cases.\n", ended, cases.size());
+    }
+  } catch (const std::exception&) {
+    draw_progress(0, 0);
+    if (ended > 0) write_output(options.out, outcome);
+    throw;
+  }
+}
+
+bool run_planned(std::string command, std::vector<Case> cases, bool by_case, const Options& options,
+                 const Chains& chains) {
+  Outcome outcome = begin(std::move(command), options);
+  outcome.by_case = by_case;
+  for (Case& planned : cases) {
+    planned.backend = outcome.backend;
+    planned.capture_file =
+        (by_case ? options.out / "cases" / planned.name : options.out) / "wire.pcap";
+    outcome.results.push_back(
+        unfinished_result(planned, chains, "the run ended before this case did"));
+  }
+  if (const std::string verilator = sim::verilator_version(); !verilator.empty()) {
+    outcome.versions["verilator"] = verilator;
+  }
+  run_all(cases, options, chains, outcome);
+  return conclude(outcome, options);
+}
+
+}  // namespace
+
+bool run(const fs::path& scenario, const Options& options, const Chains& chains) {
+  Options strict = options;
+  strict.no_skips = true;
+  return run_planned("run", plan({scenario}, strict, chains), false, options, chains);
+}
+
+bool regress(std::vector<fs::path> paths, const Options& options, const Chains& chains) {
+  if (paths.empty()) {
+    paths.push_back(install_root() / "share/daqloop/scenarios");
+    if (!is_directory(paths[0])) {
+      throw MachineError("{}: the shipped scenarios are missing: install daqloop again",
+                         paths[0].string());
+    }
+  }
+  return run_planned("regress", plan(find_scenarios(paths), options, chains), true, options,
+                     chains);
+}
+
+}  // namespace daqloop::testbench

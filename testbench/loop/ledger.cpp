@@ -1,0 +1,135 @@
+#include "daqloop/testbench/loop/ledger.hpp"
+
+#include <cmath>
+
+#include "daqloop/testbench/comparison.hpp"
+
+namespace daqloop::testbench {
+namespace {
+
+std::uint64_t dropped_by_host(const Ledger& ledger) {
+  return ledger.host.receiver.assembly.discarded().body_bytes / ledger.item_bytes;
+}
+
+Check balance(const Ledger& ledger) {
+  const FateCounts& link = ledger.link.items;
+  const std::uint64_t sum = ledger.processed + ledger.dropped_in_fpga + link.lost + link.corrupted +
+                            dropped_by_host(ledger);
+  return {"balance",
+          CheckKind::accounting,
+          ledger.produced,
+          std::abs(static_cast<double>(static_cast<std::int64_t>(sum - ledger.produced))),
+          0,
+          fmt::format("{} {} produced; {} delivered + {} dropped in the FPGA + {} lost + {} "
+                      "corrupted + {} dropped by the host = {}",
+                      ledger.produced, ledger.items, ledger.processed, ledger.dropped_in_fpga,
+                      link.lost, link.corrupted, dropped_by_host(ledger), sum)};
+}
+
+Check host_counters(const Ledger& ledger) {
+  const LinkLedger& link = ledger.link;
+  const host::ReceiverCounters& receiver = ledger.host.receiver;
+  const host::AssemblyCounters& assembly = receiver.assembly;
+  const formats::DecoderCounters& card = ledger.host.network_card;
+  Comparison counts("host_counters", CheckKind::accounting,
+                    "the host's own counts equal the faults that were injected");
+  counts.expect_equal("frames with a wrong FCS", card.bad_fcs,
+                      link.data.corrupted + link.ends.corrupted + link.arp_replies.corrupted);
+  counts.expect_equal("frames with a wrong IP or UDP header",
+                      card.bad_ip_checksum + card.bad_udp_checksum + card.malformed + card.cut, 0);
+  counts.expect_equal("datagrams that overflowed the socket", ledger.host.overflows, 0);
+  counts.expect_equal(
+      "datagrams received", receiver.datagrams,
+      link.data.intact_copies() + link.ends.intact_copies() + ledger.host.malformed_injected);
+  counts.expect_equal("malformed datagrams", receiver.malformed, ledger.host.malformed_injected);
+  counts.expect_equal("datagrams with a counted outcome",
+                      receiver.malformed + receiver.other_stream + assembly.delivered.datagrams +
+                          assembly.ends.datagrams + assembly.duplicates.datagrams +
+                          assembly.discarded().datagrams,
+                      receiver.datagrams);
+  counts.expect_equal("lost datagrams", assembly.lost_datagrams,
+                      link.data.lost + link.data.corrupted);
+  counts.expect_equal("duplicate datagrams", assembly.duplicates.datagrams, link.data.duplicated);
+  counts.expect_equal("acknowledgements", receiver.acknowledgements, link.ends.intact_copies());
+  counts.expect_equal("restarts of the board's counters", assembly.restarts, 0);
+  counts.expect_equal("frames", assembly.frames, link.frames);
+  counts.expect_equal(ledger.items + " in delivered frames",
+                      assembly.delivered.body_bytes / ledger.item_bytes, ledger.processed);
+  return counts.check();
+}
+
+// A scenario whose faults never happened has not tested them.
+Check faults_happened(const Ledger& ledger, const Parameters& parameters) {
+  Comparison faults("faults_happened", CheckKind::accounting,
+                    "each fault that the scenario asks for happened");
+  const auto require = [&](const char* name, const char* victim, std::uint64_t count) {
+    if (parameters.number(name) > 0) faults.expect(count > 0, "{} hit no {}", name, victim);
+  };
+  if (parameters.flag("check.require_faults")) {
+    for (const auto& [victim, counts] :
+         {std::pair{"data datagram", ledger.link.data}, std::pair{"end of frame", ledger.link.ends},
+          std::pair{"acknowledgement", ledger.link.acknowledgements}}) {
+      require("link.loss_percent", victim, counts.lost);
+      require("link.corruption_percent", victim, counts.corrupted);
+      require("link.duplication_percent", victim, counts.duplicated);
+      require("link.reordering_percent", victim, counts.reordered);
+    }
+    require("link.malformed_percent", "datagram", ledger.host.malformed_injected);
+  }
+  if (parameters.flag("check.require_overflow")) {
+    faults.expect(ledger.dropped_in_fpga > 0, "the board never overflowed");
+  }
+  return faults.check();
+}
+
+void add_metrics(const Ledger& ledger, Findings& findings) {
+  const host::AssemblyCounters& assembly = ledger.host.receiver.assembly;
+  const std::pair<std::string, std::uint64_t> counts[] = {
+      {ledger.items + "_produced", ledger.produced},
+      {ledger.items + "_delivered", ledger.processed},
+      {ledger.items + "_dropped_in_fpga", ledger.dropped_in_fpga},
+      {ledger.items + "_lost", ledger.link.items.lost},
+      {ledger.items + "_corrupted", ledger.link.items.corrupted},
+      {ledger.items + "_dropped_by_host", dropped_by_host(ledger)},
+      {"datagrams_sent", ledger.link.data.sent + ledger.link.ends.sent},
+      {"datagrams_lost", ledger.link.data.lost},
+      {"datagrams_corrupted", ledger.link.data.corrupted},
+      {"datagrams_duplicated", assembly.duplicates.datagrams},
+      {"datagrams_reordered", ledger.link.data.reordered},
+      {"datagrams_late", assembly.late.datagrams},
+      {"datagrams_malformed", ledger.host.receiver.malformed},
+      {"ends_resent", ledger.link.ends.sent - ledger.link.frames},
+      {"frames", assembly.frames},
+      {"frames_incomplete", assembly.incomplete_frames}};
+  for (const auto& [name, count] : counts) findings.metrics[name] = static_cast<double>(count);
+}
+
+}  // namespace
+
+void FateCounts::add(const sim::Fate& fate, std::uint64_t count) {
+  sent += count;
+  if (fate.lost) lost += count;
+  if (fate.corrupted) corrupted += count;
+  if (fate.duplicated) duplicated += count;
+  if (fate.reordered) reordered += count;
+}
+
+void audit(const Ledger& ledger, const Parameters& parameters, Findings& findings) {
+  const host::AssemblyCounters& assembly = ledger.host.receiver.assembly;
+  const std::uint64_t missing = ledger.dropped_in_fpga + ledger.link.items.lost +
+                                ledger.link.items.corrupted + dropped_by_host(ledger);
+  findings.checks.push_back(balance(ledger));
+  findings.checks.push_back(host_counters(ledger));
+  findings.checks.push_back(share_check("loss", CheckKind::accounting, missing, ledger.produced,
+                                        parameters.number("check.allowed_loss_percent"),
+                                        ledger.items + " did not arrive"));
+  findings.checks.push_back(share_check(
+      "incomplete_frames", CheckKind::accounting, assembly.incomplete_frames, assembly.frames,
+      parameters.number("check.allowed_incomplete_frames_percent"), "frames were incomplete"));
+  if (parameters.flag("check.require_faults") || parameters.flag("check.require_overflow")) {
+    findings.checks.push_back(faults_happened(ledger, parameters));
+  }
+  add_metrics(ledger, findings);
+}
+
+}  // namespace daqloop::testbench

@@ -1,0 +1,159 @@
+#include "daqloop/testbench/loop/lockstep.hpp"
+
+#include "daqloop/testbench/loop/parameters.hpp"
+#include "daqloop/testbench/loop/stations.hpp"
+
+namespace daqloop::testbench {
+namespace {
+
+// About one jumbo frame, so that the host's answers wait little longer than on a real link.
+constexpr std::uint64_t kQuantumPs = 10'000'000;
+
+}  // namespace
+
+Lockstep::Lockstep(const Parameters& parameters, const std::filesystem::path& board_library,
+                   const std::filesystem::path& capture, Bench& bench, FrameBook& frames,
+                   HostEnd& host)
+    : quantum_cycles_(std::max<std::uint64_t>(1, kQuantumPs / bench.board.stimulus_period_ps)),
+      stall_limit_ps_(parameters.integer("run.stall_limit_cycles") * sim::kNetworkPeriodPs),
+      layout_(bench.receiver.layout),
+      simulator_({.board_library = board_library.string(),
+                  .seed = parameters.integer_as<std::uint64_t>("run.seed"),
+                  .stimulus_period_ps = bench.board.stimulus_period_ps,
+                  .stimulus_cycle_bytes = bench.source->cycle_bytes(),
+                  .link = link_settings(parameters)}),
+      expectation_(*bench.model, bench.source->cycle_bytes(), frames),
+      monitor_(*bench.model, frames),
+      host_(host) {
+  if (!capture.empty()) capture_.emplace(capture_file_.emplace(capture).temporary_path());
+}
+
+sim::Quantum Lockstep::next_quantum(ByteView stimulus) {
+  sim::Quantum quantum{.stimulus_cycles = quantum_cycles_,
+                       .stimulus = {stimulus.begin(), stimulus.end()},
+                       .accesses = std::exchange(accesses_, {})};
+  for (const Bytes& payload : acknowledgements_) {
+    quantum.host_frames.push_back(reference::udp_frame(kHostStation, kBoardStation, payload));
+  }
+  if (std::exchange(arp_wanted_, false)) {
+    quantum.host_frames.push_back(reference::arp_request(kHostStation, kBoardStation.ip));
+  }
+  if (capture_) {
+    for (const Bytes& frame : quantum.host_frames) capture_->write(now_ps_ / 1000, frame);
+  }
+  return quantum;
+}
+
+void Lockstep::step(ByteView stimulus) {
+  const sim::QuantumReport report = simulator_.run(next_quantum(stimulus));
+  const std::uint64_t progress_before = monitor_.progress();
+  assertions_.agree(report.now_ps / sim::kNetworkPeriodPs - now_ps_ / sim::kNetworkPeriodPs);
+  for (const std::string& fault : report.faults) assertions_.differ("{}", fault);
+  now_ps_ = report.now_ps;
+  board_cpu_s_ = report.cpu_s;
+
+  monitor_.expect(expectation_.play(stimulus, report.dropped_cycles));
+  take_replies(report.replies);
+  take_frames(report);
+  if (assertions_.failed() || registers_.failed() || monitor_.failed()) {
+    throw CutShort{"stopped at the first fault at the board's pins"};
+  }
+  if (monitor_.progress() != progress_before) last_progress_ps_ = now_ps_;
+  if (report.link_busy || !report.departures.empty() || !report.arrivals.empty() ||
+      !report.host_frame_fates.empty()) {
+    last_traffic_ps_ = now_ps_;
+  }
+}
+
+void Lockstep::take_replies(const std::vector<sim::RegisterAccess>& replies) {
+  for (const sim::RegisterAccess& reply : replies) {
+    --unanswered_;
+    registers_.expect(!reply.refused, "the board refused to {} register {:#05x}",
+                      reply.is_write ? "write" : "read", reply.address);
+    if (reply.is_write) continue;
+    read_values_[reply.address] = reply.value;
+    if (const auto written = written_values_.extract(reply.address)) {
+      registers_.expect(reply.value == written.mapped(),
+                        "register {:#05x} reads {:#x}, expected {:#x}", reply.address, reply.value,
+                        written.mapped());
+    }
+  }
+}
+
+void Lockstep::take_frames(const sim::QuantumReport& report) {
+  for (std::size_t i = 0; i < report.host_frame_fates.size(); ++i) {
+    if (i < acknowledgements_.size()) {
+      const auto frame = layout_.read(layout_.frame, acknowledgements_[i]);
+      monitor_.observe_acknowledgement(static_cast<std::uint32_t>(frame),
+                                       report.host_frame_fates[i]);
+    } else {
+      monitor_.observe_arp_request(report.host_frame_fates[i]);
+    }
+  }
+  for (const sim::Departure& departure : report.departures) {
+    if (capture_) capture_->write(std::min(departure.end_ps, now_ps_) / 1000, departure.frame);
+    host_.maybe_put_malformed(monitor_.observe(departure));
+  }
+  for (const Bytes& frame : report.arrivals) host_.put_frame(frame);
+  acknowledgements_ = host_.advance_to(now_ps_);
+}
+
+void Lockstep::watch(std::string_view awaited) {
+  if (now_ps_ - last_progress_ps_ <= stall_limit_ps_) return;
+  throw CutShort{fmt::format("cycle {}: no progress for {} cycles, waiting for {}",
+                             now_ps_ / sim::kNetworkPeriodPs,
+                             stall_limit_ps_ / sim::kNetworkPeriodPs, awaited)};
+}
+
+void Lockstep::watch_data() {
+  if (monitor_.awaited() == 0) last_progress_ps_ = now_ps_;
+  watch("the next datagram");
+}
+
+void Lockstep::step_until(const std::function<bool()>& done, std::string_view awaited) {
+  last_progress_ps_ = now_ps_;
+  while (!done()) {
+    step();
+    watch(awaited);
+  }
+}
+
+void Lockstep::queue(const sim::RegisterAccess& access) {
+  accesses_.push_back(access);
+  ++unanswered_;
+  if (!access.is_write) return;
+  written_values_[access.address] = access.value;
+  queue({.address = access.address});
+}
+
+std::uint32_t Lockstep::read(std::uint32_t address) {
+  queue({.address = address});
+  const std::uint64_t started_ps = now_ps_;
+  while (unanswered_ > 0) {
+    step();
+    if (now_ps_ - started_ps > stall_limit_ps_) {
+      throw CutShort{fmt::format("no answer on AXI4-Lite, up to register {:#05x}", address)};
+    }
+  }
+  return last_read(address);
+}
+
+std::uint32_t Lockstep::last_read(std::uint32_t address) const {
+  const auto found = read_values_.find(address);
+  return found == read_values_.end() ? 0 : found->second;
+}
+
+std::vector<Check> Lockstep::checks() const {
+  std::vector<Check> checks{assertions_.check(), registers_.check()};
+  for (Check& check : monitor_.checks()) checks.push_back(std::move(check));
+  return checks;
+}
+
+void Lockstep::close_capture() {
+  if (!capture_ || !capture_file_) return;
+  capture_->flush();
+  capture_.reset();
+  capture_file_->commit();
+}
+
+}  // namespace daqloop::testbench

@@ -1,0 +1,100 @@
+#include "daqloop/testbench/loop/parameters.hpp"
+
+#include <cmath>
+
+namespace daqloop::testbench {
+
+ParameterTable loop_parameters() {
+  using P = Parameter;
+  using enum Owner;
+  return {
+      P::integer("run.seed", run, 1, 0, 1'000'000'000'000'000, "Decides every random draw."),
+      P::flag(
+          "run.capture", run, false,
+          "Writes the frames that board and host send, before the link's faults, to wire.pcap."),
+      P::integer("run.stall_limit_cycles", run, 2'000'000, 10'000, 1'000'000'000'000,
+                 "The case fails if the board makes no progress for this many network cycles."),
+      P::choice("board.kind", rtl, {"rtl", "model"},
+                "The Verilated firmware, or its bit-exact model, which is faster and has no link."),
+
+      P::number("link.rate_gbps", link, 10, 0.1, 10, "The line rate, preamble and gap included."),
+      P::number("link.latency_us", link, 2, 0, 1000, "One way."),
+      P::number("link.stall_percent", link, 0, 0, 90,
+                "Cycles in which the link takes no word from the board, or gives it none."),
+      P::number("link.pause_percent", link, 0, 0, 100, "Frames after which the link pauses."),
+      P::number("link.pause_us", link, 5, 0, 1000, "The length of a pause."),
+      P::number("link.loss_percent", link, 0, 0, 100, "Frames lost, in each direction."),
+      P::number("link.corruption_percent", link, 0, 0, 100,
+                "Frames that arrive with a wrong byte."),
+      P::number("link.duplication_percent", link, 0, 0, 100, "Frames that arrive twice."),
+      P::number("link.reordering_percent", link, 0, 0, 100, "Frames that are held back."),
+      P::number("link.reordering_us", link, 30, 0, 10'000,
+                "The longest that a frame, or its duplicate, is held back."),
+      P::number("link.malformed_percent", link, 0, 0, 100,
+                "Datagrams after which a malformed one reaches the host's port."),
+
+      P::choice("host.transport", host, {"memory", "socket", "pcap"},
+                "How datagrams reach the receiver: a queue, loopback UDP, or a capture file."),
+      P::number("host.timeout_us", host, 1000, 1, 1e6,
+                "How long a frame waits for stragglers, after its end or a later frame."),
+      P::integer("host.open_frames", host, 4, 1, 64, "Frames that may be filling at once."),
+      P::integer("host.threads", host, 1, 1, 1024, "For the CPU back end."),
+
+      P::number("check.allowed_loss_percent", check, 0, 0, 100,
+                "Data that may be dropped in the FPGA, on the link or by the host."),
+      P::number("check.allowed_incomplete_frames_percent", check, 0, 0, 100,
+                "Frames that the host may flag as incomplete."),
+      P::number("check.allowed_abandoned_ends_percent", check, 0, 0, 100,
+                "Ends of frame that the board may give up on before an acknowledgement."),
+      P::flag("check.require_faults", check, false,
+              "Fails unless each link fault that is switched on has happened."),
+      P::flag("check.require_overflow", check, false, "Fails unless the board has dropped data."),
+      P::number("check.minimum_payload_gbps", check, 0, 0, 1000,
+                "The rate of data on the wire, in simulated time; 0 for no check."),
+      P::integer(
+          "check.fifo_growth_entries", check, -1, -1, 1'000'000,
+          "How far the FIFO's high-water mark may rise in the second half of the run; -1 for "
+          "no check."),
+  };
+}
+
+bool runs_rtl(const Parameters& parameters) { return parameters.text("board.kind") == "rtl"; }
+
+void validate_loop(const Parameters& parameters) {
+  if (runs_rtl(parameters)) return;
+  // Ignoring these would pass a scenario that tested less than it says.
+  for (const Parameter& parameter : parameters.table()) {
+    const std::string& name = parameter.name;
+    const bool needs_rtl = parameter.owner == Owner::link || name == "run.capture" ||
+                           name == "check.require_faults" || name == "check.require_overflow" ||
+                           name == "check.minimum_payload_gbps" ||
+                           name == "check.fifo_growth_entries";
+    if (needs_rtl && parameters.value(name) != parameter.fallback) {
+      throw parameters.error(name, "needs board.kind = \"rtl\": the model has no link or timing");
+    }
+  }
+}
+
+sim::LinkSettings link_settings(const Parameters& parameters) {
+  const auto probability = [&](const char* name) { return parameters.number(name) / 100; };
+  const auto picoseconds = [&](const char* name) {
+    return static_cast<std::uint64_t>(std::llround(parameters.number(name) * 1e6));
+  };
+  return {.rate_gbps = parameters.number("link.rate_gbps"),
+          .latency_ps = picoseconds("link.latency_us"),
+          .stall_probability = probability("link.stall_percent"),
+          .pause_probability = probability("link.pause_percent"),
+          .pause_ps = picoseconds("link.pause_us"),
+          .loss_probability = probability("link.loss_percent"),
+          .corruption_probability = probability("link.corruption_percent"),
+          .duplication_probability = probability("link.duplication_percent"),
+          .reordering_probability = probability("link.reordering_percent"),
+          .reordering_ps = picoseconds("link.reordering_us")};
+}
+
+host::AssemblySettings assembly_settings(const Parameters& parameters) {
+  return {.open_frames = parameters.integer_as<std::size_t>("host.open_frames"),
+          .timeout = host::Time(std::llround(parameters.number("host.timeout_us") * 1e3))};
+}
+
+}  // namespace daqloop::testbench

@@ -1,0 +1,18 @@
+#pragma once
+#include "daqloop/core/parameters.hpp"
+#include "daqloop/host/assembler.hpp"
+#include "daqloop/sim/link.hpp"
+
+namespace daqloop::testbench {
+
+/// The parameters that every chain's loop has.
+ParameterTable loop_parameters();
+/// Throws InputError for values that do not go together.
+void validate_loop(const Parameters& parameters);
+
+bool runs_rtl(const Parameters& parameters);
+sim::LinkSettings link_settings(const Parameters& parameters);
+/// All but the frame size and the start, which are the chain's.
+host::AssemblySettings assembly_settings(const Parameters& parameters);
+
+}  // namespace daqloop::testbench

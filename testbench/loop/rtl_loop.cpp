@@ -1,0 +1,159 @@
+#include "daqloop/testbench/loop/rtl_loop.hpp"
+
+#include "daqloop/testbench/loop/board_counters.hpp"
+#include "daqloop/testbench/loop/lockstep.hpp"
+#include "daqloop/testbench/loop/registers.hpp"
+#include "daqloop/testbench/loop/stations.hpp"
+
+namespace daqloop::testbench {
+namespace {
+
+using namespace registers;
+
+constexpr std::uint64_t kQuantaPerArpRequest = 16;
+
+// The FIFO's high-water mark, at each time that it rose.
+class HighWaterLog {
+ public:
+  void note(std::uint64_t now_ps, std::uint32_t entries) {
+    if (entries > highest()) rises_.emplace_back(now_ps, entries);
+    end_ps_ = now_ps;
+    ++samples_;
+  }
+  [[nodiscard]] std::uint32_t highest() const { return rises_.empty() ? 0 : rises_.back().second; }
+
+  [[nodiscard]] Check growth(std::int64_t allowed_entries) const {
+    std::uint32_t midway = 0;
+    for (const auto& [time_ps, entries] : rises_) {
+      if (time_ps <= end_ps_ / 2) midway = entries;
+    }
+    // A FIFO that data went through and that never held an entry has a dead register.
+    return {"fifo_flat",
+            CheckKind::throughput,
+            highest() > 0 ? samples_ : 0,
+            static_cast<double>(highest() - midway),
+            static_cast<double>(allowed_entries),
+            fmt::format("the high-water mark was {} entries midway and {} at the end", midway,
+                        highest())};
+  }
+
+ private:
+  std::vector<std::pair<std::uint64_t, std::uint32_t>> rises_;
+  std::uint64_t end_ps_ = 0;
+  std::uint64_t samples_ = 0;
+};
+
+void write(Lockstep& loop, std::uint32_t address, std::uint64_t value) {
+  loop.queue({.address = address, .value = static_cast<std::uint32_t>(value), .is_write = true});
+}
+
+void start(Lockstep& loop, const BoardPlan& plan) {
+  if (const std::uint32_t id = loop.read(kId); id != kIdValue) {
+    throw CutShort{fmt::format("register ID reads {:#x}, expected {:#x}", id, kIdValue)};
+  }
+  for (const auto& [base, station] :
+       {std::pair{kLocalStation, kBoardStation}, std::pair{kRemoteStation, kHostStation}}) {
+    write(loop, base, station.mac >> 32);
+    write(loop, base + 4, station.mac);
+    write(loop, base + 8, station.ip);
+    write(loop, base + 12, station.port);
+  }
+  for (const auto [address, value] : plan.setup) write(loop, address, value);
+  write(loop, kControl, 1);
+  loop.step_until([&] { return (loop.read(kStatus) & 1) != 0; }, "STATUS to show the run");
+  loop.step_until(
+      [&] {
+        if (loop.monitor().ledger().arp_replies.sent > 0) return true;
+        loop.queue_arp_request();
+        return false;
+      },
+      "an ARP reply");
+}
+
+void play(Lockstep& loop, sim::Source& source, HighWaterLog& high_water) {
+  Bytes stimulus(loop.quantum_cycles() * source.cycle_bytes());
+  for (std::uint64_t quantum = 0;; ++quantum) {
+    const std::size_t cycles = source.fill(stimulus);
+    if (cycles == 0) break;
+    if (quantum % kQuantaPerArpRequest == 1) loop.queue_arp_request();
+    loop.queue({.address = kFifoHighWater});
+    loop.step(ByteView(stimulus).first(cycles * source.cycle_bytes()));
+    loop.watch_data();
+    high_water.note(loop.now_ps(), loop.last_read(kFifoHighWater));
+  }
+}
+
+void stop(Lockstep& loop, const BoardPlan& plan) {
+  write(loop, kControl, 0);
+  loop.stop_model();
+  loop.step_until([&] { return loop.monitor().awaited() == 0; }, "the last datagrams");
+  loop.step_until([&] { return loop.read(kStatus) == 0; },
+                  "every end of frame to be resent until acknowledged, and STATUS to clear");
+  // Long enough for a resend that should not come.
+  const std::uint64_t silence_ps = 2 * std::uint64_t{plan.resend_cycles} * sim::kNetworkPeriodPs;
+  loop.step_until([&] { return loop.quiet_ps() > silence_ps; }, "the idle board to fall silent");
+}
+
+void judge_throughput(const Parameters& parameters, const Lockstep& loop,
+                      const HighWaterLog& high_water, Findings& findings) {
+  const WireMonitor& wire = loop.monitor();
+  if (const double minimum = parameters.number("check.minimum_payload_gbps"); minimum > 0) {
+    findings.checks.push_back({"payload_rate", CheckKind::throughput, wire.ledger().data.sent,
+                               wire.payload_gbps(), minimum,
+                               "data on the wire, without headers, in Gbit/s of simulated time",
+                               Check::Bound::at_least});
+  }
+  if (const std::int64_t allowed = parameters.integer("check.fifo_growth_entries"); allowed >= 0) {
+    findings.checks.push_back(high_water.growth(allowed));
+  }
+  const double cycles = static_cast<double>(loop.now_ps()) / sim::kNetworkPeriodPs;
+  findings.metrics["payload_gbps"] = wire.payload_gbps();
+  findings.metrics["fifo_high_water_entries"] = high_water.highest();
+  findings.metrics["longest_frame_bytes"] = static_cast<double>(wire.longest_frame_bytes());
+  findings.metrics["simulated_time_s"] = static_cast<double>(loop.now_ps()) * 1e-12;
+  findings.metrics["board_cycles_per_cpu_s"] = cycles / loop.board_cpu_s();
+}
+
+}  // namespace
+
+bool run_rtl_loop(const Parameters& parameters, const std::filesystem::path& board_library,
+                  const std::filesystem::path& capture, Bench& bench, FrameBook& frames,
+                  HostEnd& host, Ledger& ledger, Findings& findings) {
+  Lockstep loop(parameters, board_library, capture, bench, frames, host);
+  HighWaterLog high_water;
+  BoardCounters counters;
+  std::optional<std::string> cut_short;
+  try {
+    start(loop, bench.board);
+    play(loop, *bench.source, high_water);
+    stop(loop, bench.board);
+    high_water.note(loop.now_ps(), loop.read(kFifoHighWater));
+    counters = read_board_counters([&](std::uint32_t address) { return loop.read(address); });
+  } catch (const CutShort& reason) {
+    cut_short = reason.cause;
+  }
+  loop.close_capture();
+
+  for (Check& check : loop.checks()) {
+    // A check that the run never reached would only distract from the cause.
+    if (!cut_short || check.compared > 0) findings.checks.push_back(std::move(check));
+  }
+  if (cut_short) {
+    findings.checks.push_back(unfinished_check(*cut_short));
+    return false;
+  }
+  const WireMonitor& wire = loop.monitor();
+  ledger.link = wire.ledger();
+  ledger.dropped_in_fpga = counters.items_dropped;
+  findings.checks.push_back(
+      share_check("ends_acknowledged", CheckKind::protocol,
+                  std::max<std::uint64_t>(wire.unacknowledged_ends(), counters.ends_abandoned),
+                  ledger.link.frames, parameters.number("check.allowed_abandoned_ends_percent"),
+                  "ends of frame were given up before their acknowledgement"));
+  findings.checks.push_back(check_board_counters(
+      counters, ledger.link, bench.model->dropped_items(), wire.unacknowledged_ends()));
+  judge_throughput(parameters, loop, high_water, findings);
+  return true;
+}
+
+}  // namespace daqloop::testbench

@@ -1,0 +1,134 @@
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "daqloop/testbench/output/render.hpp"
+
+namespace daqloop::testbench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormatVersion = 1;
+
+// Counts stay whole numbers, and what is not finite becomes null.
+Json number(double value) {
+  if (!std::isfinite(value)) return nullptr;
+  const bool is_whole = value == std::floor(value) && std::abs(value) < 0x1p53;
+  return is_whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
+}
+
+Json json_of(const Map& map) {
+  if (map.values.size() == 1) return map.values[0];
+  Json rows = Json::array();
+  for (auto row = map.values.begin(); row != map.values.end(); row += map.columns) {
+    rows.push_back(std::vector<double>(row, row + map.columns));
+  }
+  return rows;
+}
+
+template <class Plain>
+Json json_of(const Plain& value) {
+  return value;
+}
+
+Json json_of(const std::map<std::string, Value>& parameters) {
+  Json object = Json::object();
+  for (const auto& [name, value] : parameters) {
+    object[name] = std::visit([](const auto& held) { return json_of(held); }, value);
+  }
+  return object;
+}
+
+Json json_of(const std::map<std::string, double>& metrics) {
+  Json object = Json::object();
+  for (const auto& [name, value] : metrics) object[name] = number(value);
+  return object;
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json json_of(const Result& result) {
+  return {{"name", result.name},
+          {"chain", result.chain},
+          {"description", result.description},
+          {"passed", result.passed()},
+          {"skipped", text_or_null(result.skip_reason)},
+          {"seed", result.seed},
+          {"rtl_hash", text_or_null(result.rtl_hash)},
+          {"replaced_modules", result.replaced_modules},
+          {"wall_time_s", result.wall_time_s},
+          {"parameters", json_of(result.parameters)},
+          {"metrics", json_of(result.findings.metrics)},
+          {"notes", result.findings.notes}};
+}
+
+Json checks_of(const Outcome& outcome) {
+  Json checks = Json::array();
+  for (const Result& result : outcome.results) {
+    for (const Check& check : result.findings.checks) {
+      checks.push_back({{"case", result.name},
+                        {"name", check.name},
+                        {"kind", to_text(check.kind)},
+                        {"passed", check.passed()},
+                        {"compared", check.compared},
+                        {"value", number(check.value)},
+                        {"limit", number(check.limit)},
+                        {"bound", check.bound == Check::Bound::at_most ? "at_most" : "at_least"},
+                        {"detail", check.detail}});
+    }
+  }
+  return checks;
+}
+
+std::map<std::string, Value> shared_parameters(const Outcome& outcome) {
+  std::map<std::string, Value> shared = outcome.results.front().parameters;
+  for (const Result& result : outcome.results) {
+    std::erase_if(shared, [&](const auto& entry) {
+      const auto found = result.parameters.find(entry.first);
+      return found == result.parameters.end() || found->second != entry.second;
+    });
+  }
+  return shared;
+}
+
+// Null if no RTL ran, or more than one build of it did.
+Json shared_rtl_hash(const Outcome& outcome) {
+  std::string shared;
+  for (const Result& result : outcome.results) {
+    if (result.rtl_hash.empty()) continue;
+    if (!shared.empty() && shared != result.rtl_hash) return nullptr;
+    shared = result.rtl_hash;
+  }
+  return text_or_null(shared);
+}
+
+std::map<std::string, double> metrics_of(const Outcome& outcome) {
+  if (!outcome.by_case) return outcome.results.front().findings.metrics;
+  std::map<std::string, double> metrics{{"cases", outcome.results.size()},
+                                        {"cases_passed", outcome.count(report::Verdict::passed)},
+                                        {"cases_failed", outcome.count(report::Verdict::failed)},
+                                        {"cases_skipped", outcome.count(report::Verdict::skipped)}};
+  return metrics;
+}
+
+}  // namespace
+
+std::string to_json(const Outcome& outcome) {
+  Json cases = Json::array();
+  for (const Result& result : outcome.results) cases.push_back(json_of(result));
+  const Json document{{"format_version", kFormatVersion},
+                      {"command", outcome.command},
+                      {"passed", outcome.passed()},
+                      {"backend", to_text(outcome.backend)},
+                      {"seed", outcome.results.front().seed},
+                      {"versions", outcome.versions},
+                      {"rtl_hash", shared_rtl_hash(outcome)},
+                      {"parameters", json_of(shared_parameters(outcome))},
+                      {"metrics", json_of(metrics_of(outcome))},
+                      {"checks", checks_of(outcome)},
+                      {"cases", cases}};
+  // File names need not be UTF-8.
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace daqloop::testbench

@@ -1,0 +1,36 @@
+#pragma once
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "daqloop/kernels/backend.hpp"
+#include "daqloop/testbench/result.hpp"
+
+namespace daqloop::testbench {
+
+/// All that one command found. It holds a result for every planned case from the start: one that
+/// has not run fails.
+struct Outcome {
+  std::string command;
+  kernels::Backend backend = kernels::Backend::cpu;
+  std::map<std::string, std::string> versions;
+  std::vector<Result> results;
+  /// Whether metrics, arrays and tables go under each case's name, and not at the top.
+  bool by_case = false;
+
+  [[nodiscard]] std::size_t count(report::Verdict verdict) const {
+    return std::count_if(results.begin(), results.end(),
+                         [&](const Result& result) { return result.verdict() == verdict; });
+  }
+  [[nodiscard]] bool passed() const {
+    return count(report::Verdict::failed) == 0 && count(report::Verdict::passed) > 0;
+  }
+  /// "3 passed, 1 failed, 0 skipped"
+  [[nodiscard]] std::string tally() const {
+    return fmt::format("{} passed, {} failed, {} skipped", count(report::Verdict::passed),
+                       count(report::Verdict::failed), count(report::Verdict::skipped));
+  }
+};
+
+}  // namespace daqloop::testbench

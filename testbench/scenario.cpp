@@ -1,0 +1,222 @@
+#include "daqloop/testbench/scenario.hpp"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "daqloop/core/files.hpp"
+
+namespace daqloop::testbench {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int64_t kFormatVersion = 1;
+constexpr std::string_view kDataPrefix = "${DAQLOOP_DATA}/";
+
+std::string place(const fs::path& file, const toml::source_region& region) {
+  return fmt::format("{}:{}:{}", file.string(), region.begin.line, region.begin.column);
+}
+
+// A flat array is one row.
+std::optional<Map> to_map(const toml::array& array) {
+  if (array.empty()) return std::nullopt;
+  Map map{.rows = 0};
+  const auto add_row = [&](const toml::array* row) {
+    if (row == nullptr || row->empty() || (map.rows > 0 && row->size() != map.columns))
+      return false;
+    for (const toml::node& cell : *row) {
+      if (!cell.is_number()) return false;
+      map.values.push_back(cell.value_or(0.0));
+    }
+    map.columns = row->size();
+    ++map.rows;
+    return true;
+  };
+  const bool sound =
+      array.front().is_array()
+          ? std::all_of(array.begin(), array.end(),
+                        [&](const toml::node& row) { return add_row(row.as_array()); })
+          : add_row(&array);
+  return sound ? std::optional(map) : std::nullopt;
+}
+
+Value to_value(const toml::node& node, const std::string& name, const std::string& origin) {
+  if (const auto* flag = node.as_boolean()) return flag->get();
+  if (const auto* whole = node.as_integer()) return whole->get();
+  if (const auto* real = node.as_floating_point()) return real->get();
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* array = node.as_array()) {
+    if (std::optional<Map> map = to_map(*array)) return std::move(*map);
+    throw InputError("{}: {}: an array must be rows of numbers, all of one length", origin, name);
+  }
+  throw InputError("{}: {}: no parameter takes a date, a time or a table", origin, name);
+}
+
+void flatten(const toml::table& table, const std::string& prefix, const fs::path& file,
+             std::map<std::string, Setting>& settings) {
+  for (const auto& [key, node] : table) {
+    const std::string name = prefix + std::string(key.str());
+    const std::string origin = place(file, key.source());
+    if (const toml::table* inner = node.as_table()) {
+      flatten(*inner, name + ".", file, settings);
+    } else if (!settings.emplace(name, Setting{to_value(node, name, origin), origin}).second) {
+      throw InputError("{}: {} is set twice", origin, name);
+    }
+  }
+}
+
+std::map<std::string, Setting> read_settings(const fs::path& file) {
+  std::map<std::string, Setting> settings;
+  try {
+    flatten(toml::parse(read_file(file)), "", file, settings);
+  } catch (const toml::parse_error& error) {
+    throw InputError("{}: not a scenario in TOML: {}", place(file, error.source()),
+                     error.description());
+  }
+  return settings;
+}
+
+// Takes one of the keys that describe the file itself.
+template <class Type>
+std::optional<std::pair<Type, std::string>> take(std::map<std::string, Setting>& settings,
+                                                 const std::string& name, const char* kind) {
+  const auto node = settings.extract(name);
+  if (!node) return std::nullopt;
+  const auto& [value, origin] = node.mapped();
+  if (const Type* typed = std::get_if<Type>(&value)) return std::pair(*typed, origin);
+  throw InputError("{}: {} = {}: must be {}", origin, name, to_text(value), kind);
+}
+
+fs::path recordings_folder() {
+  const char* folder = std::getenv("DAQLOOP_DATA");
+  return folder != nullptr && *folder != 0 ? folder : "../shared/data";
+}
+
+// Makes file names absolute, so that they mean the same to every process.
+void locate_files(Case& planned, const ParameterTable& table, const fs::path& scenario_folder) {
+  for (const Parameter& parameter : table) {
+    const auto found = planned.settings.find(parameter.name);
+    if (!parameter.is_path || found == planned.settings.end()) continue;
+    auto& [value, origin] = found->second;
+    auto* name = std::get_if<std::string>(&value);
+    if (name == nullptr || name->empty()) continue;
+
+    fs::path file = origin == "--set" ? fs::path(*name) : scenario_folder / *name;
+    if (name->starts_with(kDataPrefix)) {
+      if (!is_directory(recordings_folder())) {
+        planned.skip_reason =
+            fmt::format("needs the recording {}: set DAQLOOP_DATA to the folder of recordings",
+                        name->substr(kDataPrefix.size()));
+        continue;
+      }
+      file = recordings_folder() / name->substr(kDataPrefix.size());
+    }
+    try {
+      open_input(file);
+    } catch (const InputError& error) {
+      throw InputError("{}: {}: {}", origin, parameter.name, error.what());
+    }
+    *name = fs::canonical(file).string();
+  }
+}
+
+bool is_scenario(const fs::directory_entry& entry) {
+  std::string extension = entry.path().extension().string();
+  std::transform(extension.begin(), extension.end(), extension.begin(),
+                 [](unsigned char letter) { return std::tolower(letter); });
+  // Hidden files are editors' and file managers' leavings.
+  return extension == ".toml" && !entry.path().filename().string().starts_with('.');
+}
+
+}  // namespace
+
+Case load_scenario(const fs::path& file, const std::vector<std::string>& overrides,
+                   const Chains& chains) {
+  std::map<std::string, Setting> settings = read_settings(file);
+  const auto version = take<std::int64_t>(settings, "format_version", "a whole number");
+  if (version && version->first != kFormatVersion) {
+    throw InputError("{}: format_version = {}: this daqloop reads version {}", version->second,
+                     version->first, kFormatVersion);
+  }
+  const auto chain_name = take<std::string>(settings, "chain", "text");
+  if (!chain_name) {
+    throw InputError(
+        "{}:1:1: not a scenario: it needs a line such as chain = \"{}\" before its "
+        "first [section]",
+        file.string(), chains.front().name);
+  }
+  const Chain& chain = chain_named(chains, chain_name->first, chain_name->second);
+  const auto description = take<std::string>(settings, "description", "text");
+
+  const ParameterTable table = scenario_parameters(chain);
+  // What the file says must be sound even where it is overridden.
+  Parameters as_written(table);
+  for (const auto& [name, setting] : settings) as_written.set(name, setting.value, setting.origin);
+  for (const std::string& text : overrides) {
+    auto [name, setting] = parse_override(text, table);
+    settings[name] = std::move(setting);
+  }
+
+  Case planned{.name = file.stem().string(),
+               .chain = chain.name,
+               .description = description ? description->first : "",
+               .settings = std::move(settings)};
+  locate_files(planned, table, file.parent_path());
+  try {
+    resolve(planned, chain);
+  } catch (const InputError& error) {
+    if (std::string_view(error.what()).starts_with(file.string())) throw;
+    throw InputError("{}: {}", file.string(), error.what());
+  }
+  return planned;
+}
+
+std::vector<fs::path> find_scenarios(const std::vector<fs::path>& paths) {
+  std::vector<fs::path> files;
+  for (const fs::path& path : paths) {
+    if (!is_directory(path)) {
+      files.push_back(path);
+      continue;
+    }
+    std::vector<fs::path> found;
+    for (const fs::directory_entry& entry :
+         fs::recursive_directory_iterator(path, fs::directory_options::follow_directory_symlink)) {
+      if (is_scenario(entry)) found.push_back(entry.path());
+    }
+    if (found.empty()) throw InputError("{}: holds no .toml scenario", path.string());
+    std::sort(found.begin(), found.end());
+    files.insert(files.end(), found.begin(), found.end());
+  }
+  return files;
+}
+
+std::pair<std::string, Setting> parse_override(const std::string& text,
+                                               const ParameterTable& table) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos) throw InputError("--set {}: must be key=value", text);
+  const auto trimmed = [](const std::string& part) {
+    const std::size_t first = part.find_first_not_of(' ');
+    return first == std::string::npos ? ""
+                                      : part.substr(first, part.find_last_not_of(' ') - first + 1);
+  };
+  const std::string name = trimmed(text.substr(0, equals));
+  const std::string bare = trimmed(text.substr(equals + 1));
+  const bool takes_text = std::any_of(table.begin(), table.end(), [&](const Parameter& row) {
+    return row.name == name && std::holds_alternative<std::string>(row.fallback);
+  });
+
+  Setting setting{bare, "--set"};
+  try {
+    const toml::table parsed = toml::parse("value = " + bare);
+    const toml::node& node = *parsed.get("value");
+    if (parsed.size() == 1 && (node.is_string() || !takes_text)) {
+      setting.value = to_value(node, name, setting.origin);
+    }
+  } catch (const toml::parse_error&) {  // Not TOML, so it is the bare string.
+  }
+  return {name, std::move(setting)};
+}
+
+}  // namespace daqloop::testbench

@@ -1,0 +1,24 @@
+#pragma once
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "daqloop/testbench/case.hpp"
+
+namespace daqloop::testbench {
+
+/// Reads a scenario as a case named after the file, and applies `overrides`, each "key=value".
+/// Throws InputError with the file, line, column and cause for anything in it that cannot run.
+Case load_scenario(const std::filesystem::path& file, const std::vector<std::string>& overrides,
+                   const Chains& chains);
+
+/// The .toml files at or below each path, in order of name. Throws InputError if one has none.
+std::vector<std::filesystem::path> find_scenarios(const std::vector<std::filesystem::path>& paths);
+
+/// Splits "key=value". The value is TOML, or else a bare string; for a key in `table` that takes
+/// text, a number is text too.
+std::pair<std::string, Setting> parse_override(const std::string& text,
+                                               const ParameterTable& table);
+
+}  // namespace daqloop::testbench

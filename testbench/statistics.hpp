@@ -1,0 +1,43 @@
+#pragma once
+#include <cmath>
+#include <cstdint>
+
+namespace daqloop::testbench {
+
+/// A normal variable lies further from its mean than this once in 10^7 draws, which leaves room for
+/// the ten statistical checks that a case may have.
+inline constexpr double kRareSigmas = 5.33;
+
+/// Running mean and spread (Welford). With too few values they are NaN, which fails a check.
+class Moments {
+ public:
+  void add(double value) {
+    const double step = value - mean_;
+    mean_ += step / static_cast<double>(++count_);
+    squares_ += step * (value - mean_);
+  }
+
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+  [[nodiscard]] double mean() const { return count_ > 0 ? mean_ : NAN; }
+  [[nodiscard]] double spread() const {
+    return count_ > 1 ? std::sqrt(squares_ / static_cast<double>(count_ - 1)) : NAN;
+  }
+  /// About zero, not about the mean.
+  [[nodiscard]] double rms() const {
+    return std::sqrt(mean() * mean() + squares_ / static_cast<double>(count_));
+  }
+
+ private:
+  std::uint64_t count_ = 0;
+  double mean_ = 0;
+  double squares_ = 0;
+};
+
+/// The ratio of measured to true spread that `count` normal values reach as rarely as a normal
+/// variable reaches `sigmas`, above or below its mean (Wilson and Hilferty's form of chi-square).
+inline double rare_spread_ratio(std::uint64_t count, double sigmas) {
+  const double variance = 2 / (9 * (static_cast<double>(count) - 1));
+  return std::pow(std::fmax(0.0, 1 - variance + sigmas * std::sqrt(variance)), 1.5);
+}
+
+}  // namespace daqloop::testbench

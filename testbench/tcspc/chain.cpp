@@ -1,0 +1,88 @@
+#include "daqloop/testbench/tcspc/chain.hpp"
+
+#include <cmath>
+
+#include "daqloop/host/tcspc/wire.hpp"
+#include "daqloop/reference/tcspc/board_model.hpp"
+#include "daqloop/sim/messages.hpp"
+#include "daqloop/testbench/loop/parameters.hpp"
+#include "daqloop/testbench/tcspc/examiners.hpp"
+#include "daqloop/testbench/tcspc/judge.hpp"
+#include "daqloop/testbench/tcspc/parameters.hpp"
+#include "daqloop/testbench/tcspc/process.hpp"
+#include "daqloop/testbench/tcspc/subject.hpp"
+
+namespace daqloop::testbench::tcspc {
+namespace {
+
+using reference::tcspc::BoardSettings;
+
+BoardSettings board_settings(const Parameters& parameters) {
+  const auto word = [&](const char* name) { return parameters.integer_as<std::uint32_t>(name); };
+  return {.stream = parameters.integer_as<std::uint16_t>("board.stream"),
+          .readings_per_datagram = word("board.readings_per_datagram"),
+          .readings_per_frame = word("board.readings_per_frame"),
+          .first_frame = word("board.first_frame"),
+          .first_sequence = word("board.first_sequence")};
+}
+
+BoardPlan board_plan(const Parameters& parameters, const BoardSettings& board) {
+  const auto resend_cycles = static_cast<std::uint32_t>(
+      std::lround(parameters.number("board.resend_us") * 1e6 / sim::kNetworkPeriodPs));
+  BoardPlan plan{.recipe = {.top = "tcspc_board", .folders = {"stream", "net", "tcspc"}},
+                 .stimulus_period_ps = static_cast<std::uint64_t>(
+                     std::llround(1e6 / parameters.number("source.laser_mhz"))),
+                 .resend_cycles = resend_cycles,
+                 .setup = {{0x108, board.stream},
+                           {0x10C, board.readings_per_datagram},
+                           {0x110, board.readings_per_frame},
+                           {0x114, resend_cycles},
+                           {0x118, board.first_frame},
+                           {0x11C, board.first_sequence}}};
+  // Defaults are left out, so that the board that ships built serves them.
+  for (const auto& [name, rtl_name] : {std::pair{"board.max_payload_bytes", "MaxPayloadBytes"},
+                                       std::pair{"board.fifo_depth", "FifoDepth"},
+                                       std::pair{"board.pending_ends", "PendingEnds"}}) {
+    if (parameters.value(name) != parameters.find(name)->fallback) {
+      plan.recipe.parameters[rtl_name] = parameters.integer(name);
+    }
+  }
+  return plan;
+}
+
+Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frames) {
+  Subject subject = replays_recording(parameters) ? recorded_subject(parameters, backend)
+                                                  : simulated_subject(parameters);
+  parameters.set("fit.first_bin", std::int64_t{subject.fit.first_bin}, "the window used");
+  parameters.set("fit.last_bin", std::int64_t{subject.fit.last_bin}, "the window used");
+
+  const BoardSettings board = board_settings(parameters);
+  host::ReceiverSettings receiver{.layout = host::tcspc::header_layout(),
+                                  .stream = board.stream,
+                                  .assembly = assembly_settings(parameters)};
+  receiver.assembly.max_frame_bytes = board.readings_per_frame * kernels::tcspc::kReadingBytes;
+  receiver.assembly.start = {board.first_frame, board.first_sequence};
+  const kernels::tcspc::ProcessorSettings processor{
+      .fit = subject.fit,
+      .max_frame_readings = board.readings_per_frame,
+      .keep_histograms = parameters.flag("fit.keep_histograms"),
+      .threads = parameters.integer_as<int>("host.threads")};
+
+  std::vector<std::unique_ptr<Examiner>> examiners;
+  examiners.push_back(counting_examiner(subject.fit, processor.keep_histograms));
+  examiners.push_back(reference_examiner(subject.fit, parameters.integer("check.reference_fits")));
+  std::move(subject.examiners.begin(), subject.examiners.end(), std::back_inserter(examiners));
+  return {.source = std::move(subject.source),
+          .board = board_plan(parameters, board),
+          .model = std::make_unique<reference::tcspc::CameraBoardModel>(board),
+          .receiver = receiver,
+          .judge = std::make_unique<CameraJudge>(backend, processor, receiver.assembly.open_frames,
+                                                 frames, std::move(examiners)),
+          .items = "readings"};
+}
+
+}  // namespace
+
+Chain chain() { return {"tcspc", parameters, validate, prepare, process_parameters, process_file}; }
+
+}  // namespace daqloop::testbench::tcspc

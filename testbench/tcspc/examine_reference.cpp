@@ -1,0 +1,90 @@
+#include <fmt/core.h>
+
+#include "daqloop/reference/tcspc/phasor.hpp"
+#include "daqloop/testbench/statistics.hpp"
+#include "daqloop/testbench/tcspc/examiners.hpp"
+
+namespace daqloop::testbench::tcspc {
+namespace {
+
+using kernels::tcspc::Estimator;
+using kernels::tcspc::kPixels;
+
+// `mle` fits coarser bins than Ceres. A tenth of the error adds 0.5% to it, in quadrature.
+constexpr double kLikelihoodToleranceSigmas = 0.1;
+// The others do the reference's arithmetic in another order, so only rounding differs.
+constexpr double kRoundingToleranceSigmas = 1e-3;
+
+reference::tcspc::Estimate reference_fit(const FitSettings& fit, reference::tcspc::Window counts) {
+  switch (fit.estimator) {
+    case Estimator::mle: return reference::tcspc::poisson_fit(counts, fit.exponentials);
+    case Estimator::integral: return reference::tcspc::integral_fit(counts, fit.exponentials);
+    case Estimator::integral_anchored: return reference::tcspc::anchored_integral_fit(counts);
+    case Estimator::phasor: break;
+  }
+  const std::complex<double> phasor = reference::tcspc::phasor(counts, fit.period_bins) *
+                                      std::complex(fit.calibration.real, fit.calibration.imaginary);
+  const double alpha = reference::tcspc::alpha_from_phase(phasor, counts.size(), fit.period_bins);
+  return {.valid = alpha < 0, .decay = {.alpha = {alpha}}};
+}
+
+class ReferenceExaminer : public Examiner {
+ public:
+  ReferenceExaminer(const FitSettings& fit, std::uint64_t fits) : fit_(fit), wanted_(fits) {}
+
+  void examine(const FrameView& frame) override {
+    // Odd, so it visits every pixel; near the golden section, so any few are spread out.
+    constexpr std::size_t kStride = 633;
+    for (std::size_t i = 0; i < kPixels && differences_[0].count() < wanted_; ++i) {
+      const std::size_t pixel = i * kStride % kPixels;
+      if (frame.result.fits[pixel].status == kernels::tcspc::FitStatus::ok) compare(frame, pixel);
+    }
+  }
+
+  void conclude(Findings& findings) override {
+    const bool is_mle = fit_.estimator == Estimator::mle;
+    for (int k = 0; k < fit_.exponentials; ++k) {
+      const std::string name = component_prefix(fit_.exponentials, k) + "rate_against_reference";
+      findings.checks.push_back(
+          {name, CheckKind::numeric, differences_[k].count(), differences_[k].rms(),
+           is_mle ? kLikelihoodToleranceSigmas : kRoundingToleranceSigmas,
+           !unmatched_.empty()
+               ? unmatched_
+               : fmt::format("rms difference from {}, in statistical errors",
+                             is_mle ? "the Ceres Poisson fit on all bins" : "the reference")});
+      findings.metrics[name + "_sigmas"] = differences_[k].rms();
+    }
+  }
+
+ private:
+  void compare(const FrameView& frame, std::size_t pixel) {
+    const kernels::tcspc::Fit& found = frame.result.fits[pixel];
+    const reference::tcspc::Estimate expected = reference_fit(
+        fit_,
+        frame.reference_of(pixel).subspan(fit_.first_bin, fit_.last_bin - fit_.first_bin + 1));
+    if (!expected.valid && unmatched_.empty()) {
+      unmatched_ = fmt::format("frame {}, pixel {}: a fit where the reference finds none",
+                               frame.number, pixel);
+    }
+    for (int k = 0; k < fit_.exponentials; ++k) {
+      // The reference's error where it has one. The kernels' is checked against the truth.
+      const double sigma =
+          expected.alpha_sigma[k] > 0 ? expected.alpha_sigma[k] : found.alpha_sigma[k];
+      differences_[k].add(expected.valid ? (found.alpha[k] - expected.decay.alpha[k]) / sigma
+                                         : NAN);
+    }
+  }
+
+  FitSettings fit_;
+  std::uint64_t wanted_;
+  std::array<Moments, 2> differences_;
+  std::string unmatched_;
+};
+
+}  // namespace
+
+std::unique_ptr<Examiner> reference_examiner(const FitSettings& fit, std::uint64_t fits) {
+  return std::make_unique<ReferenceExaminer>(fit, fits);
+}
+
+}  // namespace daqloop::testbench::tcspc

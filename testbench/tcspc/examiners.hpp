@@ -1,0 +1,53 @@
+#pragma once
+#include <memory>
+#include <vector>
+
+#include "daqloop/testbench/tcspc/examiner.hpp"
+#include "daqloop/testbench/tcspc/truth.hpp"
+
+namespace daqloop::testbench::tcspc {
+
+using kernels::tcspc::FitSettings;
+
+/// Exact: counts, photons in the window and, if they are kept, every bin of every histogram.
+std::unique_ptr<Examiner> counting_examiner(const FitSettings& fit, bool keeps_histograms);
+
+/// Numeric: up to `fits` fits, spread over the pixels, against the same method in the reference.
+std::unique_ptr<Examiner> reference_examiner(const FitSettings& fit, std::uint64_t fits);
+
+/// Flags: a lit pixel's fit is flagged only within the allowance, a dark pixel's always, and a
+/// flagged fit has no number.
+std::unique_ptr<Examiner> status_examiner(const FitSettings& fit, std::vector<bool> lit,
+                                          double allowed_flagged_percent);
+
+struct PhysicsAllowance {
+  double bias_percent = 0;
+  double spread_ratio = 1;
+  double sigma_error_percent = 0;
+  /// How much the noise of a calibration, which all pixels share, widens the error of their mean.
+  double calibration_factor = 1;
+};
+
+/// Physics: bias, spread and stated uncertainty of the rates, against a scene's truth.
+std::unique_ptr<Examiner> physics_examiner(const FitSettings& fit, Yardstick yardstick,
+                                           const PhysicsAllowance& allowance);
+
+/// A recording's decay, summed over its pixels, in its own bins.
+struct RecordedDecay {
+  std::vector<std::uint64_t> counts;
+  double bin_width_ns = 0;
+
+  [[nodiscard]] double camera_bins_per_bin() const {
+    return kernels::tcspc::kBins / static_cast<double>(counts.size());
+  }
+};
+
+/// Physics: the lifetimes of all that came through the loop, against Ceres on the recording itself.
+std::unique_ptr<Examiner> replay_examiner(const FitSettings& fit, kernels::Backend backend,
+                                          RecordedDecay recorded);
+
+/// Images, a decay and arrays of the first frame that has a fit. `scene` is null for a recording.
+std::unique_ptr<Examiner> picture_examiner(const FitSettings& fit, double bin_width_ns,
+                                           const sim::tcspc::Scene* scene);
+
+}  // namespace daqloop::testbench::tcspc

@@ -1,0 +1,29 @@
+#pragma once
+#include "daqloop/host/tcspc/pipeline.hpp"
+#include "daqloop/testbench/chain.hpp"
+#include "daqloop/testbench/tcspc/examiner.hpp"
+
+namespace daqloop::testbench::tcspc {
+
+/// Runs the host's pipeline, counts each frame again with the reference, and shows both to the
+/// examiners.
+class CameraJudge : public Judge {
+ public:
+  CameraJudge(kernels::Backend backend, const kernels::tcspc::ProcessorSettings& settings,
+              std::size_t open_frames, FrameBook& frames,
+              std::vector<std::unique_ptr<Examiner>> examiners);
+
+  host::FrameSink& sink() override { return pipeline_; }
+  std::uint64_t conclude(Findings& findings) override;
+
+ private:
+  void judge(const host::Frame& frame, const kernels::tcspc::FrameResult& result);
+
+  FrameBook& frames_;
+  std::vector<std::unique_ptr<Examiner>> examiners_;
+  std::vector<std::uint32_t> reference_;
+  std::uint64_t readings_ = 0;
+  host::tcspc::Pipeline pipeline_;
+};
+
+}  // namespace daqloop::testbench::tcspc

@@ -1,0 +1,80 @@
+#include "daqloop/testbench/worker.hpp"
+
+#include <csignal>
+
+#include "daqloop/core/archive.hpp"
+#include "daqloop/core/files.hpp"
+
+namespace daqloop {
+DAQLOOP_ARCHIVE(Map, rows, columns, values)
+DAQLOOP_ARCHIVE(Array, path, shape, values, description)
+namespace report {
+DAQLOOP_ARCHIVE(Table, title, columns, rows)
+}  // namespace report
+}  // namespace daqloop
+
+namespace daqloop::testbench {
+
+struct WorkerAnswer {
+  enum class Kind { result, bad_input, machine_lacks } kind = Kind::result;
+  std::string error;
+  Result result;
+};
+
+DAQLOOP_ARCHIVE(Setting, value, origin)
+DAQLOOP_ARCHIVE(Case, name, chain, description, settings, backend, rtl_folder, capture_file,
+                skip_reason)
+DAQLOOP_ARCHIVE(Check, name, kind, compared, value, limit, detail, bound)
+DAQLOOP_ARCHIVE(Findings, checks, metrics, notes, figures, tables, arrays)
+DAQLOOP_ARCHIVE(Result, name, chain, description, seed, parameters, hash, replaced, skip_reason,
+                time, findings)
+DAQLOOP_ARCHIVE(WorkerAnswer, kind, error, result)
+
+namespace {
+
+WorkerAnswer answer(const Case& planned, const Chains& chains) {
+  using Kind = WorkerAnswer::Kind;
+  try {
+    return {.result = run_case(planned, chains)};
+  } catch (const InputError& error) {
+    return {Kind::bad_input, error.what()};
+  } catch (const MachineError& error) {
+    return {Kind::machine_lacks, error.what()};
+  } catch (const std::filesystem::filesystem_error& error) {
+    return {Kind::machine_lacks, error.what()};
+  } catch (const std::bad_alloc&) {
+    return {Kind::machine_lacks,
+            planned.name + ": not enough memory; try smaller frames or --jobs"};
+  } catch (const std::exception& error) {
+    return {.result = unfinished_result(planned, chains,
+                                        fmt::format("internal error: {}", error.what()))};
+  }
+}
+
+}  // namespace
+
+void serve_as_worker(const Chains& chains) {
+  Channel parent = ChildProcess::channel_to_parent();
+  std::signal(SIGINT, SIG_IGN);  // Ctrl-C reaches the whole group, and the parent decides.
+  while (const std::optional<Bytes> message = parent.receive()) {
+    if (!parent.send(pack(answer(unpack<Case>(*message), chains)))) return;
+  }
+}
+
+Worker::Worker() : process_({program_path().string(), std::string(kWorkerArgument)}) {}
+
+void Worker::start(const Case& planned) {
+  // If the worker has died, finish() finds that.
+  (void)process_.channel().send(pack(planned));
+}
+
+std::optional<Result> Worker::finish() {
+  const std::optional<Bytes> message = process_.channel().receive();
+  if (!message) return std::nullopt;
+  auto [kind, error, result] = unpack<WorkerAnswer>(*message);
+  if (kind == WorkerAnswer::Kind::bad_input) throw InputError("{}", error);
+  if (kind == WorkerAnswer::Kind::machine_lacks) throw MachineError("{}", error);
+  return std::move(result);
+}
+
+}  // namespace daqloop::testbench

@@ -1,0 +1,32 @@
+#pragma once
+#include <optional>
+
+#include "daqloop/core/process.hpp"
+#include "daqloop/testbench/case.hpp"
+
+namespace daqloop::testbench {
+
+/// The first argument with which a program starts itself as a worker.
+inline constexpr std::string_view kWorkerArgument = "--worker";
+
+/// A worker's life: it runs the cases that its parent sends, until the parent goes.
+void serve_as_worker(const Chains& chains);
+
+/// A long-lived copy of this program that runs one case at a time, with one CUDA context.
+class Worker {
+ public:
+  Worker();
+
+  void start(const Case& planned);
+  /// Readable once the case has ended.
+  [[nodiscard]] int descriptor() { return process_.channel().descriptor(); }
+  /// Waits for the case, and throws what it threw. Nothing if the worker died: see stop().
+  std::optional<Result> finish();
+  /// Says how the worker ended.
+  std::string stop() { return process_.stop(); }
+
+ private:
+  ChildProcess process_;
+};
+
+}  // namespace daqloop::testbench
