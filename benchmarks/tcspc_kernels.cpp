@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 
 #include "daqloop/core/random.hpp"
@@ -105,6 +106,7 @@ void run_case(benchmark::State& state, Backend backend, const Case& test, double
     return result.times;
   };
   for (std::size_t i = 0; i < processor->depth(); ++i) next_frame();
+  const auto start = std::chrono::steady_clock::now();
   for ([[maybe_unused]] auto iteration : state) {
     const StageTimes times = next_frame();
     total.copy_in_s += times.copy_in_s;
@@ -112,6 +114,7 @@ void run_case(benchmark::State& state, Backend backend, const Case& test, double
     total.fit_s += times.fit_s;
     total.copy_out_s += times.copy_out_s;
   }
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   if (!correct) {
     all_correct = false;
     state.SkipWithError("wrong output");
@@ -125,8 +128,8 @@ void run_case(benchmark::State& state, Backend backend, const Case& test, double
   if (backend == Backend::cpu) return;
   state.counters["copy_in_us"] = Counter(1e6 * total.copy_in_s, Counter::kAvgIterations);
   state.counters["copy_out_us"] = Counter(1e6 * total.copy_out_s, Counter::kAvgIterations);
-  state.counters["percent_of_link"] = Counter(100 * readings * kReadingBytes / link_bytes_per_s,
-                                              Counter::kIsIterationInvariantRate);
+  const double bytes = readings * kReadingBytes * static_cast<double>(state.iterations());
+  state.counters["percent_of_link"] = 100 * bytes / elapsed.count() / link_bytes_per_s;
 }
 
 void register_cases(Backend backend, double link_bytes_per_s) {

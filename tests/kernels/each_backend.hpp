@@ -25,9 +25,11 @@ class EachBackend : public testing::TestWithParam<kernels::Backend> {
 
 }  // namespace daqloop::test
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument names a type.
 #define ON_EACH_BACKEND(Suite)                                                          \
   using Suite = daqloop::test::EachBackend;                                             \
   INSTANTIATE_TEST_SUITE_P(                                                             \
       Backend, Suite,                                                                   \
       testing::Values(daqloop::kernels::Backend::cpu, daqloop::kernels::Backend::cuda), \
       [](const auto& instance) { return std::string(to_text(instance.param)); })
+// NOLINTEND(bugprone-macro-parentheses)

@@ -149,8 +149,8 @@ TEST_P(Mle, KeepsGainingFromMorePhotons) {
   }
 }
 
-// Normal equations lose the square of the regressors' condition number, up to 1e7 here, of a
-// double's 1e-16; the reference's QR loses less.
+// Normal equations magnify a double's 1e-16 by the square of the regressors' condition number.
+// The tolerance allows that number to be 1e4.
 void expect_same_decay(const Fit& fit, const model::Estimate& expected) {
   constexpr double kRounding = 1e-8;
   ASSERT_EQ(fit.status == FitStatus::ok, expected.valid);

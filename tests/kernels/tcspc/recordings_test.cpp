@@ -17,7 +17,7 @@ struct Lifetime {
 // The figures in the recordings' manifest, which come from an independent fit.
 struct Published {
   const char* file;
-  std::optional<int> curve;
+  formats::tcspc::Selection selection;
   std::uint32_t first_bin;
   std::uint32_t last_bin;
   std::uint64_t photons;
@@ -36,6 +36,7 @@ std::vector<Published> published() {
        69957,
        {35.703, 0.271},
        {{6.66, 0.84}, {40.04, 0.63}}},
+      {"hydraharp2_t3_beads_image.ptu", {.ignore_scan = true}, 300, 1549, 59197, {5.811, 0.075}},
       {"hydraharp2_t3_beads_image.ptu", {}, 300, 1549, 30021, {5.701, 0.100}},
       {"picoharp_t3_hazelnut_5frames.ptu",
        {},
@@ -45,7 +46,7 @@ std::vector<Published> published() {
        {1.5237, 0.0078},
        {{0.779, 0.035}, {2.406, 0.096}}},
       {"hydraharp_cdse_dots.phu",
-       0,
+       {.curve = 0},
        4700,
        49899,
        134198,
@@ -53,8 +54,8 @@ std::vector<Published> published() {
        {{6.963, 0.099}, {26.68, 0.32}}},
       {kBeads, {}, 120, 230, 1068637, {2.143, 0.017}},
       {kBeads, {}, 60, 230, 3172510, {2.3047, 0.0051}},
-      {"spc830_three_curves.sdt", 1, 130, 979, 1021909, {3.6162, 0.0068}},
-      {"spc830_three_curves.sdt", 2, 130, 979, 1029994, {3.6277, 0.0068}},
+      {"spc830_three_curves.sdt", {.curve = 1}, 130, 979, 1021909, {3.6162, 0.0068}},
+      {"spc830_three_curves.sdt", {.curve = 2}, 130, 979, 1029994, {3.6277, 0.0068}},
       {"spc730_image_64x64.sdt", {}, 45, 215, 706593, {2.510, 0.011}},
       {"atto550_dna_horiba.txt", {}, 1100, 1799, 794495, {3.7436, 0.0076}},
       {"atto550_dna_horiba.txt", {}, 1100, 3799, 820068, {3.9886, 0.0048}},
@@ -69,9 +70,8 @@ std::vector<Published> published() {
 }
 
 struct SummedDecay {
-  explicit SummedDecay(const char* file, std::optional<int> curve = {}) {
-    const auto recording =
-        formats::tcspc::read_recording(recordings() / "tcspc" / file, {.curve = curve});
+  explicit SummedDecay(const char* file, const formats::tcspc::Selection& selection = {}) {
+    const auto recording = formats::tcspc::read_recording(recordings() / "tcspc" / file, selection);
     bin_width_ns = recording.bin_width_ns;
     counts.resize(recording.bins);
     for (std::size_t i = 0; i < recording.counts.size(); ++i) {
@@ -90,7 +90,7 @@ TEST_P(Recordings, GiveThePublishedLifetimesToAFifthOfTheirErrors) {
   SKIP_WITHOUT_RECORDINGS();
   for (const Published& row : published()) {
     SCOPED_TRACE(testing::Message() << row.file << " from bin " << row.first_bin);
-    const SummedDecay decay(row.file, row.curve);
+    const SummedDecay decay(row.file, row.selection);
     const auto expect_lifetime = [&](const Fit& fit, int k, const Lifetime& expected) {
       const double lifetime_ns = -decay.bin_width_ns / fit.alpha[k];
       EXPECT_NEAR(lifetime_ns, expected.value_ns, expected.error_ns / 5);
@@ -108,7 +108,7 @@ TEST_P(Recordings, GiveThePublishedLifetimesToAFifthOfTheirErrors) {
 
 TEST_P(Recordings, AnEmptyCurveIsFlagged) {
   SKIP_WITHOUT_RECORDINGS();
-  const SummedDecay decay("hydraharp_cdse_dots.phu", 1);
+  const SummedDecay decay("hydraharp_cdse_dots.phu", {.curve = 1});
   EXPECT_EQ(decay.fit(backend(), {Estimator::mle, 1, 4700, 49899}).status, FitStatus::empty);
 }
 
