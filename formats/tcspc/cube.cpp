@@ -10,20 +10,26 @@ namespace {
 
 std::size_t groups(std::size_t count, std::size_t size) { return (count + size - 1) / size; }
 
+std::vector<std::uint32_t> offsets(std::size_t count, std::size_t binning, std::size_t stride) {
+  std::vector<std::uint32_t> table(count);
+  for (std::size_t i = 0; i < count; ++i)
+    table[i] = static_cast<std::uint32_t>(i / binning * stride);
+  return table;
+}
+
 }  // namespace
 
 Cube::Cube(Recording& recording, std::string file, const CubeShape& shape,
            const Selection& selection)
-    : recording_(recording),
-      file_(std::move(file)),
-      row_binning_(selection.ignore_scan ? shape.rows : selection.pixel_binning),
-      column_binning_(selection.ignore_scan ? shape.columns : selection.pixel_binning),
-      delay_binning_(selection.delay_binning) {
-  recording.rows = groups(shape.rows, row_binning_);
-  recording.columns = groups(shape.columns, column_binning_);
-  recording.bins = groups(shape.bins, delay_binning_);
-  recording.whole_bins = (shape.bins - (shape.last_bin_partial ? 1 : 0)) / delay_binning_;
-  recording.bin_width_ns = shape.bin_width_ns * static_cast<double>(delay_binning_);
+    : recording_(recording), file_(std::move(file)) {
+  const std::size_t row_binning = selection.ignore_scan ? shape.rows : selection.pixel_binning;
+  const std::size_t column_binning =
+      selection.ignore_scan ? shape.columns : selection.pixel_binning;
+  recording.rows = groups(shape.rows, row_binning);
+  recording.columns = groups(shape.columns, column_binning);
+  recording.bins = groups(shape.bins, selection.delay_binning);
+  recording.whole_bins = (shape.bins - (shape.last_bin_partial ? 1 : 0)) / selection.delay_binning;
+  recording.bin_width_ns = shape.bin_width_ns * static_cast<double>(selection.delay_binning);
   if (recording.rows > kMaxCubeValues / recording.bins / recording.columns) {
     throw InputError(
         "{}: {} x {} pixels of {} bins are over the limit of {} values; raise "
@@ -31,6 +37,9 @@ Cube::Cube(Recording& recording, std::string file, const CubeShape& shape,
         file_, recording.rows, recording.columns, recording.bins, kMaxCubeValues);
   }
   recording.counts.assign(recording.rows * recording.columns * recording.bins, 0);
+  row_offsets_ = offsets(shape.rows, row_binning, recording.columns * recording.bins);
+  column_offsets_ = offsets(shape.columns, column_binning, recording.bins);
+  bin_offsets_ = offsets(shape.bins, selection.delay_binning, 1);
 }
 
 void Cube::refuse_overflow(std::size_t bin) const {

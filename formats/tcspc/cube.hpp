@@ -24,8 +24,8 @@ class Cube {
   Cube(Recording& recording, std::string file, const CubeShape& shape, const Selection& selection);
 
   void add(std::size_t row, std::size_t column, std::size_t bin, std::uint32_t count) {
-    const std::size_t pixel = row / row_binning_ * recording_.columns + column / column_binning_;
-    std::uint32_t& sum = recording_.counts[pixel * recording_.bins + bin / delay_binning_];
+    std::uint32_t& sum =
+        recording_.counts[row_offsets_[row] + column_offsets_[column] + bin_offsets_[bin]];
     if (__builtin_add_overflow(sum, count, &sum)) refuse_overflow(bin);
   }
 
@@ -34,9 +34,10 @@ class Cube {
 
   Recording& recording_;
   std::string file_;
-  std::size_t row_binning_;
-  std::size_t column_binning_;
-  std::size_t delay_binning_;
+  // Where each coordinate lands in the counts: tables spare three divisions for each photon.
+  std::vector<std::uint32_t> row_offsets_;
+  std::vector<std::uint32_t> column_offsets_;
+  std::vector<std::uint32_t> bin_offsets_;
 };
 
 /// The count that a stored number stands for; nothing if it is negative, fractional or too large.

@@ -41,7 +41,7 @@ class T3Stream {
   T3Stream(BinaryFile& file, const T3Records& records) : file_(file), records_(records) {}
 
   /// False at the end.
-  bool next(T3Event& event) {
+  [[gnu::always_inline]] bool next(T3Event& event) {
     if (position_ == buffer_.size() && !refill()) return false;
     const std::uint32_t word = buffer_[position_++];
     event = records_.layout == T3Records::Layout::picoharp ? picoharp(word) : hydraharp(word);
