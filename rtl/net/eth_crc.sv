@@ -6,20 +6,28 @@ module eth_crc (
   input  logic [3:0]  bytes_i,
   output logic [31:0] crc_o     // Up to the last valid word.
 );
-  localparam logic [31:0] Polynomial = 32'hEDB8_8320;
-
-  // The CRC is linear: a word's is the XOR of those of its 16 nibbles. A bit of a nibble's table is
-  // one four-input LUT, and a simulator needs 16 look-ups in place of 32 wide parities.
-  function automatic logic [31:0] crc_of_nibble(input int place, input logic [3:0] nibble);
-    crc_of_nibble = 32'(nibble);
-    for (int step = 4 * place; step < 64; step++) begin
-      crc_of_nibble = crc_of_nibble >> 1 ^ (crc_of_nibble[0] ? Polynomial : 32'd0);
+  // Entry i: the CRC of a word in which only bit i is set.
+  function automatic logic [64*32-1:0] crcs_of_bits(input logic [31:0] polynomial);
+    logic [31:0] crc;
+    crc = polynomial;
+    for (int i = 63; i >= 0; i--) begin
+      crcs_of_bits[32*i+:32] = crc;
+      crc = crc >> 1 ^ (crc[0] ? polynomial : 32'd0);
     end
   endfunction
 
+  localparam logic [64*32-1:0] BitCrcs = crcs_of_bits(32'hEDB8_8320);
+
+  // The CRC is linear: a word's is the XOR of those of its 16 nibbles. A bit of a nibble's table is
+  // one four-input LUT, and a simulator needs 16 look-ups in place of 32 wide parities.
   logic [31:0] nibble_table [256];
   initial begin
-    for (int i = 0; i < 256; i++) nibble_table[i] = crc_of_nibble(i / 16, 4'(i));
+    for (int i = 0; i < 256; i++) begin
+      nibble_table[i] = ((i & 1) != 0 ? BitCrcs[128*(i/16)+:32] : 32'd0)
+                        ^ ((i & 2) != 0 ? BitCrcs[128*(i/16)+32+:32] : 32'd0)
+                        ^ ((i & 4) != 0 ? BitCrcs[128*(i/16)+64+:32] : 32'd0)
+                        ^ ((i & 8) != 0 ? BitCrcs[128*(i/16)+96+:32] : 32'd0);
+    end
   end
 
   // Zeros in front change nothing in a zero register, so a short word is moved to the top. The

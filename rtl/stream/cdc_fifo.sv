@@ -1,10 +1,10 @@
-// A FIFO between two unrelated clocks. Its memory holds Depth entries, its output register one more.
+// A FIFO between unrelated clocks. Its memory holds Depth entries, its output register one more.
 //
 // Only the pointers cross, in Gray code: each step changes one bit, so the other side reads either
 // the old value or the new. An old value makes the FIFO look fuller to the writer and emptier to
 // the reader, and both are safe. The wrap is such a step only if Depth is a power of two.
 //
-// Reset both sides together, for three cycles of the slower clock or more: a pointer that is reset
+// Reset both sides together, for four cycles of the slower clock or more: a pointer that is reset
 // alone jumps by several bits. Constraint: that of cdc_sync, which also bounds the pointers' skew.
 module cdc_fifo #(
   parameter int Width = 64,
@@ -73,8 +73,7 @@ module cdc_fifo #(
   end
 
 `ifndef SYNTHESIS
-  logic [Bits:0] past_write_gray_q;
-  logic [Bits:0] past_read_gray_q;
+  logic [Bits:0] past_write_gray_q, past_read_gray_q;
   logic          stalled_q;
 
   always_ff @(posedge src_clk_i) begin

@@ -87,6 +87,7 @@ class Board {
       std::fwrite(text.data(), 1, text.size(), stderr);  // Standard output is for results.
       return;
     }
+    flush_message();
     text.remove_prefix(start + std::string_view("%Error: ").size());
     message_ = text.substr(0, text.find_last_not_of('\n') + 1);
   }
@@ -97,6 +98,12 @@ class Board {
   }
 
  private:
+  /// No stop followed it, so it was only a $display.
+  void flush_message() {
+    if (!message_.empty()) std::fprintf(stderr, "%%Error: %s\n", message_.c_str());
+    message_.clear();
+  }
+
   template <class Action>
   void guarded(Action action) {
     if (!fault_texts_.empty()) return;
@@ -105,8 +112,9 @@ class Board {
     try {
       action();
     } catch (const Fault& fault) {
-      add_fault(fault.text);
+      fault_texts_.push_back(fault.text);
     }
+    flush_message();
     active_board = nullptr;
   }
 

@@ -1,4 +1,4 @@
-// The shared blocks, each on a link of its own. A stimulus cycle is {link, valid, last, keep, data}.
+// The shared blocks, each on its own link. A stimulus cycle is {link, valid, last, keep, data}.
 //   0     net_link: the beats are its payloads.
 //   1, 2  cdc_fifo at depths 2 and 4: each word comes out as a frame.
 //   3     misbehaviour: the data say which.
