@@ -44,7 +44,7 @@ void Assembler::accept(const Header& header, ByteView body, Time now) {
   if (!started_) start_at(header.frame, header.sequence, false);
   if (header.is_end && window_.position(header.frame) < 0 && !continues_suspects(header)) {
     counters_.ends.add(0);  // Resent ends can be of any age, so they say nothing of the stream.
-  } else if (is_in_step(header, body)) {
+  } else if (is_in_step(header, body) && !is_next_suspect(header)) {
     discard_suspects();
     place(header, body, now);
   } else {
@@ -58,7 +58,8 @@ void Assembler::finish() {
 }
 
 bool Assembler::comes_next(const Header& header) const {
-  return !header.is_end && tracker_.lead(header.sequence) == 0 && window_.is_at_frontier(header);
+  return !header.is_end && suspects_.empty() && tracker_.lead(header.sequence) == 0 &&
+         window_.is_at_frontier(header);
 }
 
 AssemblyCounters Assembler::counters() const {
@@ -121,6 +122,14 @@ bool Assembler::continues_suspects(const Header& header) const {
   const Header& last = suspects_.back().header;
   return std::abs(frame_counter_.distance(last.frame, header.frame)) <= 1 &&
          std::abs(sequence_counter_.distance(last.sequence, header.sequence)) <= kNearDatagrams;
+}
+
+// A restarted counter soon reaches the old one's place. Its datagrams then fit the stream as well,
+// and taking them for it would join two different frames.
+bool Assembler::is_next_suspect(const Header& header) const {
+  if (!continues_suspects(header)) return false;
+  const Header& last = suspects_.back().header;
+  return sequence_counter_.distance(last.sequence, header.sequence) == (last.is_end ? 0 : 1);
 }
 
 void Assembler::suspect(const Header& header, ByteView body, Time now) {

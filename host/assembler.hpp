@@ -46,6 +46,7 @@ class Assembler {
   };
   [[nodiscard]] bool is_in_step(const Header& header, ByteView body) const;
   [[nodiscard]] bool continues_suspects(const Header& header) const;
+  [[nodiscard]] bool is_next_suspect(const Header& header) const;
   void place(const Header& header, ByteView body, Time now);
   void suspect(const Header& header, ByteView body, Time now);
   void follow_suspects(Time now);

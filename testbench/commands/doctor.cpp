@@ -24,7 +24,7 @@ Diagnosis gpu(const Options& options) {
   const kernels::GpuStatus status = kernels::probe_gpu();
   if (status.usable) return {"GPU", Health::fine, status.description};
   if (options.backend == "cuda") return {"GPU", Health::broken, status.description};
-  return {"GPU", Health::advice, status.description + " The CPU back end will run."};
+  return {"GPU", Health::advice, status.description + ". The CPU back end will run."};
 }
 
 Diagnosis verilator() {

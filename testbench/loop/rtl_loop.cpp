@@ -1,5 +1,7 @@
 #include "daqloop/testbench/loop/rtl_loop.hpp"
 
+#include <cmath>
+
 #include "daqloop/testbench/loop/board_counters.hpp"
 #include "daqloop/testbench/loop/lockstep.hpp"
 #include "daqloop/testbench/loop/registers.hpp"
@@ -22,7 +24,7 @@ class HighWaterLog {
   }
   [[nodiscard]] std::uint32_t highest() const { return rises_.empty() ? 0 : rises_.back().second; }
 
-  [[nodiscard]] Check growth(std::int64_t allowed_entries) const {
+  [[nodiscard]] Check growth(std::int64_t allowed_entries, bool overflowed) const {
     std::uint32_t midway = 0;
     for (const auto& [time_ps, entries] : rises_) {
       if (time_ps <= end_ps_ / 2) midway = entries;
@@ -31,10 +33,10 @@ class HighWaterLog {
     return {"fifo_flat",
             CheckKind::throughput,
             highest() > 0 ? samples_ : 0,
-            static_cast<double>(highest() - midway),
+            overflowed ? NAN : static_cast<double>(highest() - midway),  // Full is flat too.
             static_cast<double>(allowed_entries),
-            fmt::format("the high-water mark was {} entries midway and {} at the end", midway,
-                        highest())};
+            fmt::format("the high-water mark was {} entries midway and {} at the end{}", midway,
+                        highest(), overflowed ? ", and the FIFO overflowed" : "")};
   }
 
  private:
@@ -95,7 +97,7 @@ void stop(Lockstep& loop, const BoardPlan& plan) {
 }
 
 void judge_throughput(const Parameters& parameters, const Lockstep& loop,
-                      const HighWaterLog& high_water, Findings& findings) {
+                      const HighWaterLog& high_water, bool overflowed, Findings& findings) {
   const WireMonitor& wire = loop.monitor();
   if (const double minimum = parameters.number("check.minimum_payload_gbps"); minimum > 0) {
     findings.checks.push_back({"payload_rate", CheckKind::throughput, wire.ledger().data.sent,
@@ -104,7 +106,7 @@ void judge_throughput(const Parameters& parameters, const Lockstep& loop,
                                Check::Bound::at_least});
   }
   if (const std::int64_t allowed = parameters.integer("check.fifo_growth_entries"); allowed >= 0) {
-    findings.checks.push_back(high_water.growth(allowed));
+    findings.checks.push_back(high_water.growth(allowed, overflowed));
   }
   const double cycles = static_cast<double>(loop.now_ps()) / sim::kNetworkPeriodPs;
   findings.metrics["payload_gbps"] = wire.payload_gbps();
@@ -152,7 +154,7 @@ bool run_rtl_loop(const Parameters& parameters, const std::filesystem::path& boa
                   "ends of frame were given up before their acknowledgement"));
   findings.checks.push_back(check_board_counters(
       counters, ledger.link, bench.model->dropped_items(), wire.unacknowledged_ends()));
-  judge_throughput(parameters, loop, high_water, findings);
+  judge_throughput(parameters, loop, high_water, counters.items_dropped > 0, findings);
   return true;
 }
 

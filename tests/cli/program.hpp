@@ -1,0 +1,67 @@
+#pragma once
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "daqloop/core/files.hpp"
+#include "daqloop/core/process.hpp"
+
+namespace daqloop::test {
+
+/// Runs the real program in a folder of its own, whose name a shell would misread.
+class Program : public testing::Test {
+ protected:
+  // A second or less.
+  static constexpr std::string_view kSmall = R"(chain = "tcspc"
+run.frames = 3
+source.brightness = [[0, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0]]
+source.lifetime_ns = 1.5
+source.pile_up = false
+board.readings_per_frame = 40_000
+fit.keep_histograms = false
+check.reference_fits = 4
+)";
+
+  Program() {
+    std::filesystem::create_directory(folder_);
+    write("small.toml", kSmall);
+  }
+
+  void write(const std::filesystem::path& name, std::string_view text) const {
+    std::filesystem::create_directories((folder_ / name).parent_path());
+    write_file(folder_ / name, text);
+  }
+  [[nodiscard]] std::string read(const std::filesystem::path& name) const {
+    return read_file(folder_ / name);
+  }
+  [[nodiscard]] static std::string program() { return install_root() / "bin" / "daqloop"; }
+
+  /// Expects this exit status, and returns all that it printed.
+  std::string daqloop(int status, Command arguments, const Command& environment = {}) const {
+    arguments.insert(arguments.begin(), program());
+    arguments.insert(arguments.begin(), environment.begin(), environment.end());
+    arguments.insert(arguments.begin(), "env");
+    const CommandResult result = run_command(arguments, folder_);
+    EXPECT_EQ(result.status, status) << result.output;
+    return result.output;
+  }
+
+  [[nodiscard]] nlohmann::json result() const {
+    return nlohmann::json::parse(read("daqloop-out/result.json"));
+  }
+
+  /// The detail of each failed check in the last result, by name.
+  [[nodiscard]] std::map<std::string, std::string> failed_checks() const {
+    std::map<std::string, std::string> failed;
+    const nlohmann::json document = result();
+    for (const nlohmann::json& check : document["checks"]) {
+      if (check["passed"] != true) failed[check["name"]] = check["detail"];
+    }
+    return failed;
+  }
+
+  TemporaryFolder temporary_;
+  std::filesystem::path folder_ = temporary_.path() / "a b'$c";
+};
+
+}  // namespace daqloop::test

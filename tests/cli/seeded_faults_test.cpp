@@ -1,0 +1,58 @@
+// Faults in the RTL, through the whole loop: each must fail the check that points at it.
+#include <cstring>
+
+#include "cli/program.hpp"
+
+namespace daqloop::test {
+namespace {
+
+struct SeededFault {
+  const char* name;
+  const char* file;
+  const char* sound;
+  const char* faulty;
+  const char* setting;
+  const char* check;
+  const char* detail;
+};
+
+class Seeded : public Program, public testing::WithParamInterface<SeededFault> {};
+
+TEST_P(Seeded, FailsTheCheckThatPointsAtIt) {
+  const SeededFault& fault = GetParam();
+  const std::filesystem::path file = fault.file;
+  std::string source = read_file(install_root() / "share/daqloop/rtl" / file);
+  const std::size_t place = source.find(fault.sound);
+  ASSERT_NE(place, std::string::npos) << "the RTL has changed: seed this fault anew";
+  write("mine" / file.filename(), source.replace(place, std::strlen(fault.sound), fault.faulty));
+
+  daqloop(1, {"run", "small.toml", "--rtl", "mine", "--set", fault.setting, "--set",
+              "run.stall_limit_cycles=200000", "--set", "source.fill_router=true", "--set",
+              "check.allowed_loss_percent=100"});
+  EXPECT_THAT(failed_checks()[fault.check], testing::HasSubstr(fault.detail));
+  EXPECT_EQ(result()["cases"][0]["replaced_modules"],
+            nlohmann::json::array({file.stem().string()}));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Rtl, Seeded,
+    testing::Values(
+        SeededFault{"ReadingBytesSwapped", "tcspc/tcspc_packer.sv",
+                    "lanes[24*k+:8], lanes[24*k+8+:8]", "lanes[24*k+8+:8], lanes[24*k+:8]",
+                    "run.seed=1", "rtl_bytes", "(reading 0)"},
+        SeededFault{"DropsCountedByCycle", "tcspc/tcspc_packer.sv", "dropped_total_o + 64'(count)",
+                    "dropped_total_o + 64'(count != '0)", "link.rate_gbps=5", "balance",
+                    "dropped in the FPGA"},
+        SeededFault{"DataChangeWhileStalled", "tcspc/tcspc_framer.sv",
+                    "    if (set_frame_i) frame_o",
+                    "    if (!out_free) out_low_o <= ~out_low_o;\n    if (set_frame_i) frame_o",
+                    "link.rate_gbps=5", "board_assertions", "held_while_stalled"},
+        SeededFault{"EndNeverResent", "tcspc/tcspc_resender.sv", ">= 33'(resend_cycles_i)", "== '1",
+                    "link.loss_percent=80", "completed", "resent until acknowledged"},
+        SeededFault{"FirstFrameIgnored", "tcspc/tcspc_framer.sv",
+                    "if (set_frame_i) frame_o <= set_value_i;", "", "board.first_frame=5",
+                    "registers", "0x118"}),
+    [](const auto& instance) { return instance.param.name; });
+
+}  // namespace
+}  // namespace daqloop::test
