@@ -110,8 +110,12 @@ std::string normalize(std::string_view text) {
 
 }  // namespace
 
+std::string read_text(const std::filesystem::path& path) {
+  return decode(read_file(path, kLimitBytes), path.string());
+}
+
 TextFile::TextFile(const std::filesystem::path& path)
-    : name_(path.string()), content_(normalize(decode(read_file(path, kLimitBytes), name_))) {
+    : name_(path.string()), content_(normalize(read_text(path))) {
   std::string_view rest = content_;
   for (std::size_t number = 1; !rest.empty(); ++number) {
     const std::string_view line = rest.substr(0, rest.find('\n'));

@@ -44,6 +44,9 @@ class TextFile {
   std::vector<TextLine> lines_;
 };
 
+/// The whole of such a file as UTF-8, with no letter replaced. Throws as TextFile does.
+std::string read_text(const std::filesystem::path& path);
+
 /// Whether a file that starts with these bytes may be text.
 bool looks_like_text(ByteView start);
 

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "daqloop/core/files.hpp"
+#include "daqloop/formats/text_file.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -70,7 +71,7 @@ void flatten(const toml::table& table, const std::string& prefix, const fs::path
 std::map<std::string, Setting> read_settings(const fs::path& file) {
   std::map<std::string, Setting> settings;
   try {
-    flatten(toml::parse(read_file(file)), "", file, settings);
+    flatten(toml::parse(formats::read_text(file)), "", file, settings);
   } catch (const toml::parse_error& error) {
     throw InputError("{}: not a scenario in TOML: {}", place(file, error.source()),
                      error.description());
@@ -123,9 +124,7 @@ void locate_files(Case& planned, const ParameterTable& table, const fs::path& sc
 }
 
 bool is_scenario(const fs::directory_entry& entry) {
-  std::string extension = entry.path().extension().string();
-  std::transform(extension.begin(), extension.end(), extension.begin(),
-                 [](unsigned char letter) { return std::tolower(letter); });
+  const std::string extension = formats::lower_case(entry.path().extension().string());
   // Hidden files are editors' and file managers' leavings.
   return extension == ".toml" && !entry.path().filename().string().starts_with('.');
 }
@@ -196,13 +195,8 @@ std::pair<std::string, Setting> parse_override(const std::string& text,
                                                const ParameterTable& table) {
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos) throw InputError("--set {}: must be key=value", text);
-  const auto trimmed = [](const std::string& part) {
-    const std::size_t first = part.find_first_not_of(' ');
-    return first == std::string::npos ? ""
-                                      : part.substr(first, part.find_last_not_of(' ') - first + 1);
-  };
-  const std::string name = trimmed(text.substr(0, equals));
-  const std::string bare = trimmed(text.substr(equals + 1));
+  const std::string name(formats::trim(std::string_view(text).substr(0, equals)));
+  const std::string bare(formats::trim(std::string_view(text).substr(equals + 1)));
   const bool takes_text = std::any_of(table.begin(), table.end(), [&](const Parameter& row) {
     return row.name == name && std::holds_alternative<std::string>(row.fallback);
   });

@@ -94,6 +94,10 @@ std::vector<Likelihood::Point> Likelihood::starts() const {
   for (int rung = 0; rung == 0 || rung * log_step < std::log(bins_ / 2); ++rung) {
     const double log_rate = std::log(2 / bins_) + rung * log_step;
     points.push_back({floor, root, log_rate, root, log_rate + log_step});
+    if (exponentials_ == 1) continue;
+    // A faint, much faster component is an optimum of its own, which equal shares do not reach.
+    points.push_back({floor, std::sqrt(0.9 * photons_), log_rate, std::sqrt(0.005 * photons_),
+                      log_rate + 2 * log_step});
   }
   return points;
 }

@@ -19,7 +19,7 @@ struct Scene {
   double afterpulse_probability = 0;
   double afterpulse_ns = 100;  ///< Their mean delay, after the dead time.
   double dead_time_ns = 0;
-  bool pile_up = true;  ///< A pixel reports the first photon of a cycle; otherwise any of them.
+  bool pile_up = false;  ///< A pixel reports the first photon of a cycle; otherwise any of them.
   double differential_nonlinearity = 0;
   double integral_nonlinearity_ns = 0;
   bool fill_router = false;  ///< Adds photons to each cycle until five pixels have one.

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "daqloop/reference/tcspc/phasor.hpp"
 #include "daqloop/testbench/statistics.hpp"
 #include "daqloop/testbench/tcspc/examiners.hpp"
+#include "daqloop/testbench/tcspc/reference_fit.hpp"
 
 namespace daqloop::testbench::tcspc {
 namespace {
@@ -14,19 +14,6 @@ using kernels::tcspc::kPixels;
 constexpr double kLikelihoodToleranceSigmas = 0.1;
 // The others do the reference's arithmetic in another order, so only rounding differs.
 constexpr double kRoundingToleranceSigmas = 1e-3;
-
-reference::tcspc::Estimate reference_fit(const FitSettings& fit, reference::tcspc::Window counts) {
-  switch (fit.estimator) {
-    case Estimator::mle: return reference::tcspc::poisson_fit(counts, fit.exponentials);
-    case Estimator::integral: return reference::tcspc::integral_fit(counts, fit.exponentials);
-    case Estimator::integral_anchored: return reference::tcspc::anchored_integral_fit(counts);
-    case Estimator::phasor: break;
-  }
-  const std::complex<double> phasor = reference::tcspc::phasor(counts, fit.period_bins) *
-                                      std::complex(fit.calibration.real, fit.calibration.imaginary);
-  const double alpha = reference::tcspc::alpha_from_phase(phasor, counts.size(), fit.period_bins);
-  return {.valid = alpha < 0, .decay = {.alpha = {alpha}}};
-}
 
 class ReferenceExaminer : public Examiner {
  public:

@@ -38,7 +38,7 @@ ParameterTable source_parameters() {
       P::number("source.afterpulse_ns", source, 100, 1, 1e5,
                 "Their mean delay, after the dead time."),
       P::number("source.dead_time_ns", source, 0, 0, 1e5, "A pixel is blind for this long."),
-      P::flag("source.pile_up", source, true,
+      P::flag("source.pile_up", source, false,
               "A pixel reports the first photon of a cycle; if false, any of them."),
       P::number("source.differential_nonlinearity_percent", source, 0, 0, 30,
                 "The rms spread of the converter's bin widths."),

@@ -2,16 +2,13 @@
 #include <cmath>
 #include <numeric>
 
-#include "daqloop/reference/tcspc/fits.hpp"
-#include "daqloop/reference/tcspc/phasor.hpp"
 #include "daqloop/testbench/tcspc/process_analysis.hpp"
+#include "daqloop/testbench/tcspc/reference_fit.hpp"
 
 namespace daqloop::testbench::tcspc {
 namespace {
 
-using kernels::tcspc::Estimator;
 using kernels::tcspc::FitSettings;
-namespace plain = reference::tcspc;
 
 // Both sides solve the same problem on the same counts, so only their stopping rules part them.
 // A tenth of the statistical error adds half a percent to it.
@@ -56,76 +53,18 @@ Check check_window_counts(const RecordingAnalysis& analysis) {
   return check;
 }
 
-plain::Estimate reference_estimate(plain::Window window, const FitSettings& settings) {
-  switch (settings.estimator) {
-    case Estimator::mle: return plain::poisson_fit(window, settings.exponentials);
-    case Estimator::integral: return plain::integral_fit(window, settings.exponentials);
-    case Estimator::integral_anchored: return plain::anchored_integral_fit(window);
-    case Estimator::phasor: break;
-  }
-  const std::complex<double> factor(settings.calibration.real, settings.calibration.imaginary);
-  const double alpha = plain::alpha_from_phase(factor * plain::phasor(window, settings.period_bins),
-                                               window.size(), settings.period_bins);
-  return {.valid = alpha < 0, .decay = {.alpha = {alpha}}};
-}
-
-double deviance(plain::Window window, const plain::Decay& decay) {
-  double sum = 0;
-  for (std::size_t x = 0; x < window.size(); ++x) {
-    const double expected = decay.expected(static_cast<double>(x));
-    sum += expected - window[x] + (window[x] > 0 ? window[x] * std::log(window[x] / expected) : 0);
-  }
-  return 2 * sum;
-}
-
-// The length of a Fisher-scoring step from two exponentials, in standard deviations.
-double distance_from_optimum(plain::Window window, const plain::Decay& decay) {
-  constexpr int kUnknowns = 5;
-  double system[kUnknowns][kUnknowns + 1] = {};  // The information, with the score beside it.
-  for (std::size_t bin = 0; bin < window.size(); ++bin) {
-    const auto x = static_cast<double>(bin);
-    const double fast = std::exp(decay.alpha[0] * x);
-    const double slow = std::exp(decay.alpha[1] * x);
-    const double expected = decay.expected(x);
-    const double terms[] = {1, fast, slow, x * fast, x * slow, window[bin] - expected};
-    for (int i = 0; i < kUnknowns; ++i) {
-      for (int j = 0; j <= kUnknowns; ++j) system[i][j] += terms[i] * terms[j] / expected;
-    }
-  }
-  double squared = 0;
-  for (int i = 0; i < kUnknowns; ++i) {
-    squared += system[i][kUnknowns] * system[i][kUnknowns] / system[i][i];
-    for (int below = i + 1; below < kUnknowns; ++below) {
-      const double factor = system[below][i] / system[i][i];
-      for (int j = i; j <= kUnknowns; ++j) system[below][j] -= factor * system[i][j];
-    }
-  }
-  return std::sqrt(squared);
-}
-
 Check check_summed_fit(const RecordingAnalysis& analysis) {
   const FitSettings& settings = analysis.settings;
   const kernels::tcspc::Fit& fit = analysis.summed_fit;
   const std::vector<std::uint32_t> window(analysis.summed_decay.begin() + settings.first_bin,
                                           analysis.summed_decay.begin() + settings.last_bin + 1);
-  const plain::Estimate expected = reference_estimate(window, settings);
+  const reference::tcspc::Estimate expected = reference_fit(settings, window);
   Check check{"summed_fit",
               CheckKind::numeric,
               static_cast<std::uint64_t>(settings.exponentials),
               0,
               kAgreementSigma,
               "The summed decay's rate less the reference model's, in standard deviations"};
-  // Two exponentials have several optima, and any search can miss the best.
-  if (settings.estimator == Estimator::mle && settings.exponentials == 2) {
-    const plain::Decay found{2, fit.mu, {fit.beta[0], fit.beta[1]}, {fit.alpha[0], fit.alpha[1]}};
-    if (deviance(window, found) < deviance(window, expected.decay) - 1) {
-      check.value = distance_from_optimum(window, found);
-      check.detail =
-          "The fit is likelier than the reference model's; its distance from an optimum, in "
-          "standard deviations";
-      return check;
-    }
-  }
   if (!expected.valid) {
     check.value = NAN;
     check.detail = "The kernels fit the summed decay, but the reference model finds no decay";

@@ -100,7 +100,8 @@ Subject recorded_subject(const Parameters& parameters, kernels::Backend backend)
 
   const double scale = decay.camera_bins_per_bin();
   const double bin_width_ns = recording.bin_width_ns / scale;
-  const BinRange found = find_window(decay.counts);
+  const BinRange found =
+      find_window(std::span(decay.counts).first(std::max<std::size_t>(recording.whole_bins, 1)));
   const BinRange window{static_cast<std::uint32_t>(std::lround(found.first * scale)),
                         static_cast<std::uint32_t>(std::lround((found.last + 1) * scale)) - 1};
   Subject subject{

@@ -16,7 +16,6 @@ class Program : public testing::Test {
 run.frames = 3
 source.brightness = [[0, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0]]
 source.lifetime_ns = 1.5
-source.pile_up = false
 board.readings_per_frame = 40_000
 fit.keep_histograms = false
 check.reference_fits = 4
