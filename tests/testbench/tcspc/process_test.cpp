@@ -363,7 +363,7 @@ TEST(ProcessRealFiles, SaysWhenANumberIsNoLifetime) {
 }
 
 // Its shoulder gives the likelihood of two exponentials more than one optimum.
-TEST(ProcessRealFiles, ConfirmsTwoExponentialsOnTheBeadsOnlyAtAnOptimum) {
+TEST(ProcessRealFiles, KernelsAndCeresFindTheSameTwoExponentialsInTheBeads) {
   SKIP_WITHOUT_RECORDINGS();
   RecordingAnalysis analysis{formats::tcspc::read_recording(
       test::recordings() / "tcspc/spc150_beads_2p1ns_zip.sdt", {.ignore_scan = true})};
