@@ -203,6 +203,18 @@ const std::string& Parameters::text(std::string_view name) const {
   return typed<std::string>(value(name), name);
 }
 
+bool Parameters::is_default(std::string_view name) const {
+  const Value& current = value(name);
+  return current == find(name)->fallback;
+}
+
+void Parameters::refuse(std::initializer_list<std::string_view> names,
+                        std::string_view cause) const {
+  for (const std::string_view name : names) {
+    if (!is_default(name)) throw error(name, cause);
+  }
+}
+
 InputError Parameters::error(std::string_view name, std::string_view cause) const {
   return InputError("{}: {} = {}: {}", is_set(name) ? origin(name) : "by default", name,
                     to_text(value(name)), cause);

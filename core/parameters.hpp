@@ -91,6 +91,9 @@ class Parameters {
   /// Empty for a default.
   [[nodiscard]] const std::string& origin(std::string_view name) const;
   [[nodiscard]] bool is_set(std::string_view name) const { return !origin(name).empty(); }
+  [[nodiscard]] bool is_default(std::string_view name) const;
+  /// Throws error(name, cause) for the first of `names` that is not at its default.
+  void refuse(std::initializer_list<std::string_view> names, std::string_view cause) const;
   /// For a value that is in range but cannot be used: "ORIGIN: NAME = VALUE: CAUSE".
   [[nodiscard]] InputError error(std::string_view name, std::string_view cause) const;
 

@@ -77,12 +77,13 @@ void Assembler::start_at(std::uint64_t frame, std::uint64_t sequence, bool from_
 bool Assembler::is_in_step(const Header& header, ByteView body) const {
   const auto reach = static_cast<std::int64_t>(settings_.open_frames);
   const std::int64_t position = window_.position(header.frame);
-  if (position < -reach || position > window_.size() + reach) return false;
+  if (position > window_.size() + reach) return false;
   if (header.is_end) {
     return position >= 0 && tracker_.lead(header.sequence) < SequenceTracker::kHistory;
   }
   switch (tracker_.standing(header.sequence, fingerprint(header, body))) {
-    case Standing::fresh:
+    // A closed frame can fill a gap, however late, but cannot carry the sequence on.
+    case Standing::fresh: return position >= 0 || tracker_.lead(header.sequence) < 0;
     case Standing::duplicate: return true;
     case Standing::before_start: return position >= 0;
     case Standing::reused:
@@ -121,15 +122,27 @@ bool Assembler::continues_suspects(const Header& header) const {
   constexpr std::int64_t kNearDatagrams = 16;
   const Header& last = suspects_.back().header;
   return std::abs(frame_counter_.distance(last.frame, header.frame)) <= 1 &&
-         std::abs(sequence_counter_.distance(last.sequence, header.sequence)) <= kNearDatagrams;
+         (std::abs(sequence_counter_.distance(last.sequence, header.sequence)) <= kNearDatagrams ||
+          is_next_suspect(header));
 }
 
 // A restarted counter soon reaches the old one's place. Its datagrams then fit the stream as well,
-// and taking them for it would join two different frames.
+// and taking them for it would join two different frames. A reused number proves the restart, so
+// after one any later number will do, whatever was lost in between.
 bool Assembler::is_next_suspect(const Header& header) const {
-  if (!continues_suspects(header)) return false;
+  if (suspects_.empty()) return false;
   const Header& last = suspects_.back().header;
-  return sequence_counter_.distance(last.sequence, header.sequence) == (last.is_end ? 0 : 1);
+  if (std::abs(frame_counter_.distance(last.frame, header.frame)) > 1) return false;
+  const std::int64_t skipped =
+      sequence_counter_.distance(last.sequence, header.sequence) - (last.is_end ? 0 : 1);
+  const auto is_reused = [&](const Suspect& held) { return has_standing(held, Standing::reused); };
+  return skipped == 0 ||
+         (skipped > 0 && std::any_of(suspects_.begin(), suspects_.end(), is_reused));
+}
+
+bool Assembler::has_standing(const Suspect& held, Standing standing) const {
+  return !held.header.is_end &&
+         tracker_.standing(held.header.sequence, fingerprint(held.header, held.body)) == standing;
 }
 
 void Assembler::suspect(const Header& header, ByteView body, Time now) {
@@ -173,11 +186,8 @@ void Assembler::follow_suspects(Time now) {
 
 void Assembler::discard_suspects() {
   for (const Suspect& held : suspects_) {
-    const bool is_duplicate =
-        !held.header.is_end &&
-        tracker_.standing(held.header.sequence, fingerprint(held.header, held.body)) ==
-            Standing::duplicate;
-    (is_duplicate ? counters_.duplicates : counters_.out_of_step).add(held.body.size());
+    (has_standing(held, Standing::duplicate) ? counters_.duplicates : counters_.out_of_step)
+        .add(held.body.size());
   }
   suspects_.clear();
 }

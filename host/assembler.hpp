@@ -47,6 +47,7 @@ class Assembler {
   [[nodiscard]] bool is_in_step(const Header& header, ByteView body) const;
   [[nodiscard]] bool continues_suspects(const Header& header) const;
   [[nodiscard]] bool is_next_suspect(const Header& header) const;
+  [[nodiscard]] bool has_standing(const Suspect& held, SequenceTracker::Standing standing) const;
   void place(const Header& header, ByteView body, Time now);
   void suspect(const Header& header, ByteView body, Time now);
   void follow_suspects(Time now);

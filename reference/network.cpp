@@ -140,17 +140,21 @@ ByteView inspect_udp(const Rules& rules, const Station& from, const Station& to)
 
 }  // namespace
 
-Bytes udp_frame(const Station& from, const Station& to, ByteView payload) {
+Bytes udp_frame(const Station& from, const Station& to, ByteView payload, Defect defect) {
+  const std::uint64_t flags = defect == Defect::fragment ? 0x2000 : 0x4000;  // More, or never.
   const std::size_t udp_bytes = 8 + payload.size();
   // clang-format off
   Bytes frame = join({{to.mac, 6}, {from.mac, 6}, {kIpType, 2},
-                      {0x4500, 2}, {20 + udp_bytes, 2}, {0, 2}, {0x4000, 2}, {64, 1},
+                      {0x4500, 2}, {20 + udp_bytes, 2}, {0, 2}, {flags, 2}, {64, 1},
                       {kUdpProtocol, 1}, {0, 2}, {from.ip, 4}, {to.ip, 4},
                       {from.port, 2}, {to.port, 2}, {udp_bytes, 2}, {0, 2}});
   // clang-format on
   frame.insert(frame.end(), payload.begin(), payload.end());
   store_checksum(frame, kIpStart + 10, ip_checksum(frame));
   store_checksum(frame, kUdpStart + 6, udp_checksum(frame, udp_bytes));
+  if (defect == Defect::ip_checksum) frame[kIpStart + 10] ^= 1;
+  // Never to zero, which would mean that there is no checksum.
+  if (defect == Defect::udp_checksum) frame[kUdpStart + 6] = frame[kUdpStart + 6] == 1 ? 2 : 1;
   return sealed(std::move(frame));
 }
 

@@ -12,8 +12,11 @@ struct Station {
   std::uint16_t port = 0;
 };
 
+enum class Defect { none, ip_checksum, udp_checksum, fragment };
+
 // Frames run from the destination address to the FCS, padded to Ethernet's 64 bytes.
-Bytes udp_frame(const Station& from, const Station& to, ByteView payload);
+Bytes udp_frame(const Station& from, const Station& to, ByteView payload,
+                Defect defect = Defect::none);
 Bytes arp_request(const Station& from, std::uint32_t wanted_ip);
 Bytes arp_reply(const Station& from, const Station& to);
 

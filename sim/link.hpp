@@ -30,7 +30,6 @@ struct Fate {
   bool reordered = false;
 
   [[nodiscard]] bool intact() const { return !lost && !corrupted; }
-  [[nodiscard]] std::uint64_t intact_copies() const { return intact() ? (duplicated ? 2 : 1) : 0; }
 };
 
 /// One direction of an Ethernet link: its timing and its faults.

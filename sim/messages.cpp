@@ -10,7 +10,7 @@ DAQLOOP_ARCHIVE(Fate, lost, corrupted, duplicated, reordered)
 DAQLOOP_ARCHIVE(PlatformSetup, library, seed, period, cycle_bytes, link)
 DAQLOOP_ARCHIVE(RegisterAccess, address, value, is_write, refused)
 DAQLOOP_ARCHIVE(Quantum, cycles, stimulus, accesses, host_frames)
-DAQLOOP_ARCHIVE(Departure, frame, start, end, fate)
+DAQLOOP_ARCHIVE(Departure, frame, start, end, free, fate)
 DAQLOOP_ARCHIVE(QuantumReport, now, departures, arrivals, fates, replies, dropped, faults, busy,
                 cpu)
 

@@ -38,6 +38,7 @@ struct Departure {
   Bytes frame;  ///< As it left the board's pins.
   std::uint64_t start_ps = 0;
   std::uint64_t end_ps = 0;
+  std::uint64_t free_ps = 0;  ///< When the link could take another.
   Fate fate;
 };
 

@@ -32,6 +32,8 @@ void run_loop(const Case& planned, const Parameters& parameters, Bench& bench, F
   Ledger ledger{.items = bench.items, .item_bytes = bench.receiver.layout.item_bytes};
   if (runs_rtl(parameters)) {
     bench.board.recipe.replacements = planned.rtl_folder;
+    if (!planned.rtl_folder.empty())
+      bench.board.recipe.parameters.merge(bench.board.default_parameters);
     const sim::BuiltBoard board = sim::build_board(bench.board.recipe);
     result.rtl_hash = board.rtl_hash;
     result.replaced_modules = board.replaced_modules;

@@ -24,6 +24,10 @@ struct RegisterWrite {
 /// and stops the board and reads its counters: see loop/registers.hpp.
 struct BoardPlan {
   sim::BoardRecipe recipe;
+  /// RTL parameters whose values are our RTL's own defaults. They stay out of the recipe, so that
+  /// the board that ships built serves; a user's RTL, whose defaults may differ, is given them.
+  std::map<std::string, std::int64_t> default_parameters;
+  std::uint32_t fifo_depth = 0;
   std::uint64_t stimulus_period_ps = 0;
   std::uint32_t resend_cycles = 0;
   std::vector<RegisterWrite> setup;

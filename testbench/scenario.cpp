@@ -108,8 +108,8 @@ void locate_files(Case& planned, const ParameterTable& table, const fs::path& sc
     if (name->starts_with(kDataPrefix)) {
       if (!is_directory(recordings_folder())) {
         planned.skip_reason =
-            fmt::format("needs the recording {}: set DAQLOOP_DATA to the folder of recordings",
-                        name->substr(kDataPrefix.size()));
+            fmt::format("needs the recording {}, but there is no folder {}: set DAQLOOP_DATA",
+                        name->substr(kDataPrefix.size()), recordings_folder().string());
         continue;
       }
       file = recordings_folder() / name->substr(kDataPrefix.size());

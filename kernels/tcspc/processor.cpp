@@ -27,7 +27,8 @@ void validate_window(const FitSettings& settings, std::size_t bins) {
   if (window_bins < fewest || window_bins > kLongestWindowBins) {
     throw InputError(
         "fit.first_bin = {}, fit.last_bin = {}: the window must have from {} to {} bins, not {}",
-        settings.first_bin, settings.last_bin, fewest, kLongestWindowBins, window_bins);
+        settings.first_bin, settings.last_bin, fewest,
+        std::min<std::size_t>(bins, kLongestWindowBins), window_bins);
   }
 }
 

@@ -135,6 +135,14 @@ void make_replacements(RtlSources& sources, const BoardRecipe& recipe) {
     throw InputError("{}: replaces nothing: no .sv or .v file in it defines a module of {}",
                      recipe.replacements.string(), recipe.top);
   }
+  // A module renamed by mistake would leave ours to pass in its place.
+  const std::set<std::string> still_ours = defined_names(sources.files);
+  for (const SourceFile& file : theirs) {
+    if (const std::string stem = file.origin.stem(); file.compiled && still_ours.contains(stem)) {
+      throw InputError("{}: does not define {}, so ours would run in its place",
+                       file.origin.string(), stem);
+    }
+  }
   std::sort(sources.replaced_modules.begin(), sources.replaced_modules.end());
   sources.files.insert(sources.files.end(), theirs.begin(), theirs.end());
 }

@@ -32,7 +32,8 @@ class LinkModule : public sc_core::sc_module {
         wire_.carry(frame, transaction.get_extension<FirstByte>()->time_ps, picoseconds(delay));
     for (const std::uint64_t time_ps : crossing.arrivals_ps)
       send_frame(out, frame, time_ps, time_ps);
-    log_.push_back({std::move(original), crossing.start_ps, crossing.end_ps, crossing.fate});
+    log_.push_back(
+        {std::move(original), crossing.start_ps, crossing.end_ps, crossing.free_ps, crossing.fate});
     free_ps_ = crossing.free_ps;
     delay = delay_until(free_ps_);
     transaction.set_response_status(tlm::TLM_OK_RESPONSE);

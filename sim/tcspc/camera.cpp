@@ -41,7 +41,6 @@ std::size_t Camera::fill(MutableBytes stimulus) {
     cycle_start_ns_ = static_cast<double>(cycle_++) * scene_.period_ns;
     expose();
     read_out();
-    not_routed_ += hits_.size() - std::min(hits_.size(), kLanes);
     produced_ += router_.route(hits_, wanted_ - produced_,
                                stimulus.subspan(cycles * kCycleBytes, kCycleBytes));
   }

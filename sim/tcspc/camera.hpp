@@ -21,9 +21,6 @@ class Camera : public Source {
   std::size_t fill(MutableBytes stimulus) override;
   [[nodiscard]] std::uint64_t items_produced() const override { return produced_; }
 
-  /// Pixels that fired in a cycle in which the router took five others.
-  [[nodiscard]] std::uint64_t hits_not_routed() const { return not_routed_; }
-
  private:
   struct Avalanche {
     double time_ns;  // Within the cycle.
@@ -50,7 +47,6 @@ class Camera : public Source {
   double photons_per_cycle_ = 0;
   std::uint64_t cycle_ = 0;
   std::uint64_t produced_ = 0;
-  std::uint64_t not_routed_ = 0;
   double cycle_start_ns_ = 0;
   std::vector<double> ready_ns_;            // When each pixel's dead time ends.
   std::vector<std::int16_t> avalanche_of_;  // Each pixel's place in avalanches_, or -1.

@@ -106,7 +106,7 @@ bool doctor(const Options& options, const Chains& chains) {
     const char* mark = health == Health::fine ? "ok" : health == Health::advice ? "note" : "FAIL";
     show(fmt::format("{:<5} {:<16} {}\n", mark, part, text));
     if (health == Health::advice) {
-      findings.notes.push_back(part + ": " + text);
+      findings.notes.push_back(fmt::format("{}: {}", part, text));
     } else {
       findings.checks.push_back(
           {part, CheckKind::protocol, 1, health == Health::fine ? 0.0 : 1.0, 0, text});

@@ -11,6 +11,7 @@ namespace daqloop::testbench {
 
 bool process(const Chain& chain, const std::vector<std::filesystem::path>& files,
              const Options& options) {
+  set_aside_verdict(options.out);
   Parameters given(chain.process_parameters());
   for (const std::string& text : options.overrides) {
     const auto [name, setting] = parse_override(text, given.table());

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "daqloop/core/files.hpp"
@@ -17,14 +18,15 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 // Reads and checks every scenario before any runs.
-std::vector<Case> plan(const std::vector<fs::path>& files, const Options& options,
+std::vector<Case> plan(const std::vector<fs::path>& paths, const Options& options,
                        const Chains& chains) {
   std::vector<Case> cases;
   CaseNames names;
   bool uses_rtl = false;
-  for (const fs::path& file : files) {
+  for (const fs::path& file : find_scenarios(paths)) {
     Case planned = load_scenario(file, options.overrides, chains);
-    if (options.no_skips && !planned.skip_reason.empty()) {
+    const bool was_named = std::find(paths.begin(), paths.end(), file) != paths.end();
+    if ((options.no_skips || was_named) && !planned.skip_reason.empty()) {
       throw InputError("{}: {}", file.string(), planned.skip_reason);
     }
     if (!options.rtl.empty()) planned.rtl_folder = options.rtl.string();
@@ -42,7 +44,13 @@ std::vector<Case> plan(const std::vector<fs::path>& files, const Options& option
       cases.push_back(planned);
     }
   }
-  if (!options.rtl.empty() && !uses_rtl) {
+  if (uses_rtl) return cases;
+  for (const Case& planned : cases) {
+    const Parameters parameters =
+        resolve(planned, chain_named(chains, planned.chain, planned.name));
+    if (!runs_rtl(parameters)) refuse_rtl_settings(parameters, true);
+  }
+  if (!options.rtl.empty()) {
     throw InputError("--rtl {}: no scenario runs the RTL, so it would not be tested",
                      options.rtl.string());
   }
@@ -104,6 +112,7 @@ bool run_planned(std::string command, std::vector<Case> cases, bool by_case, con
     planned.backend = outcome.backend;
     planned.capture_file =
         (by_case ? options.out / "cases" / planned.name : options.out) / "wire.pcap";
+    set_aside(planned.capture_file);
     outcome.results.push_back(
         unfinished_result(planned, chains, "the run ended before this case did"));
   }
@@ -117,12 +126,13 @@ bool run_planned(std::string command, std::vector<Case> cases, bool by_case, con
 }  // namespace
 
 bool run(const fs::path& scenario, const Options& options, const Chains& chains) {
-  Options strict = options;
-  strict.no_skips = true;
-  return run_planned("run", plan({scenario}, strict, chains), false, options, chains);
+  set_aside_verdict(options.out);
+  open_input(scenario);
+  return run_planned("run", plan({scenario}, options, chains), false, options, chains);
 }
 
 bool regress(std::vector<fs::path> paths, const Options& options, const Chains& chains) {
+  set_aside_verdict(options.out);
   if (paths.empty()) {
     paths.push_back(install_root() / "share/daqloop/scenarios");
     if (!is_directory(paths[0])) {
@@ -130,8 +140,7 @@ bool regress(std::vector<fs::path> paths, const Options& options, const Chains& 
                          paths[0].string());
     }
   }
-  return run_planned("regress", plan(find_scenarios(paths), options, chains), true, options,
-                     chains);
+  return run_planned("regress", plan(paths, options, chains), true, options, chains);
 }
 
 }  // namespace daqloop::testbench

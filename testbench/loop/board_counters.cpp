@@ -32,7 +32,12 @@ Check check_board_counters(const BoardCounters& board, const LinkLedger& link,
   const auto expect_word = [&](const char* name, std::uint32_t found, std::uint64_t expected) {
     counts.expect_equal(name, found, static_cast<std::uint32_t>(expected));
   };
-  const std::uint64_t sound_acks = link.acknowledgements.intact_copies();
+  const std::uint64_t sound_acks =
+      link.acknowledgements.intact_copies() + link.impostors_to_ignore.intact_copies();
+  const std::uint64_t unsound = link.acknowledgements.corrupted + link.arp_requests.corrupted +
+                                link.impostors_to_ignore.corrupted +
+                                link.impostors_to_drop.corrupted +
+                                link.impostors_to_drop.intact_copies();
   counts.expect_equal("the count of items sent", board.items_sent, link.items.sent);
   counts.expect_equal("the count of items dropped", board.items_dropped, dropped_items);
   expect_word("TX_DATAGRAMS", board.tx_datagrams, link.data.sent + link.ends.sent);
@@ -41,8 +46,7 @@ Check check_board_counters(const BoardCounters& board, const LinkLedger& link,
   expect_word("ARP_REPLIES", board.arp_replies, link.arp_replies.sent);
   // A request that comes while a reply still waits for the link may go unanswered.
   expect_word("RX_DROPPED + ARP_REPLIES", board.rx_dropped + board.arp_replies,
-              link.acknowledgements.corrupted + link.arp_requests.corrupted +
-                  link.arp_requests.intact_copies());
+              unsound + link.arp_requests.intact_copies());
   counts.expect(link.arp_replies.sent <= link.arp_requests.intact_copies(),
                 "{} ARP replies to {} sound requests", link.arp_replies.sent,
                 link.arp_requests.intact_copies());

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "daqloop/testbench/comparison.hpp"
+#include "daqloop/testbench/loop/uplink.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -73,6 +74,12 @@ Check faults_happened(const Ledger& ledger, const Parameters& parameters) {
       require("link.corruption_percent", victim, counts.corrupted);
       require("link.duplication_percent", victim, counts.duplicated);
       require("link.reordering_percent", victim, counts.reordered);
+    }
+    if (parameters.integer("link.impostors_per_end") > 0) {
+      const std::uint64_t sent =
+          ledger.link.impostors_to_ignore.sent + ledger.link.impostors_to_drop.sent;
+      faults.expect(sent >= Uplink::kFlaws, "only {} of the {} kinds of impostor were sent", sent,
+                    Uplink::kFlaws);
     }
     require("link.malformed_percent", "datagram", ledger.host.malformed_injected);
   }

@@ -30,6 +30,8 @@ struct LinkLedger {
   FateCounts arp_replies;
   FateCounts acknowledgements;
   FateCounts arp_requests;
+  FateCounts impostors_to_ignore;
+  FateCounts impostors_to_drop;
   std::uint64_t frames = 0;  ///< Ends, each counted once.
 };
 

@@ -1,7 +1,6 @@
 #include "daqloop/testbench/loop/lockstep.hpp"
 
 #include "daqloop/testbench/loop/parameters.hpp"
-#include "daqloop/testbench/loop/stations.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -9,21 +8,30 @@ namespace {
 // About one jumbo frame, so that the host's answers wait little longer than on a real link.
 constexpr std::uint64_t kQuantumPs = 10'000'000;
 
+// Time that frames spend on the link, there and back, is not the board's fault.
+std::uint64_t stall_limit_ps(const Parameters& parameters) {
+  const sim::LinkSettings link = link_settings(parameters);
+  return parameters.integer("run.stall_limit_cycles") * sim::kNetworkPeriodPs +
+         2 * (link.latency_ps + link.reordering_ps + link.pause_ps);
+}
+
 }  // namespace
 
 Lockstep::Lockstep(const Parameters& parameters, const std::filesystem::path& board_library,
                    const std::filesystem::path& capture, Bench& bench, FrameBook& frames,
                    HostEnd& host)
     : quantum_cycles_(std::max<std::uint64_t>(1, kQuantumPs / bench.board.stimulus_period_ps)),
-      stall_limit_ps_(parameters.integer("run.stall_limit_cycles") * sim::kNetworkPeriodPs),
-      layout_(bench.receiver.layout),
+      stall_limit_ps_(stall_limit_ps(parameters)),
+      uplink_(bench.receiver.layout, board_station(parameters),
+              parameters.integer("link.impostors_per_end")),
       simulator_({.board_library = board_library.string(),
                   .seed = parameters.integer_as<std::uint64_t>("run.seed"),
                   .stimulus_period_ps = bench.board.stimulus_period_ps,
                   .stimulus_cycle_bytes = bench.source->cycle_bytes(),
                   .link = link_settings(parameters)}),
       expectation_(*bench.model, bench.source->cycle_bytes(), frames),
-      monitor_(*bench.model, frames),
+      monitor_(*bench.model, frames, board_station(parameters),
+               bench.board.resend_cycles * sim::kNetworkPeriodPs),
       host_(host) {
   if (!capture.empty()) capture_.emplace(capture_file_.emplace(capture).temporary_path());
 }
@@ -32,14 +40,9 @@ sim::Quantum Lockstep::next_quantum(ByteView stimulus) {
   sim::Quantum quantum{.stimulus_cycles = quantum_cycles_,
                        .stimulus = {stimulus.begin(), stimulus.end()},
                        .accesses = std::exchange(accesses_, {})};
-  for (const Bytes& payload : acknowledgements_) {
-    quantum.host_frames.push_back(reference::udp_frame(kHostStation, kBoardStation, payload));
-  }
-  if (std::exchange(arp_wanted_, false)) {
-    quantum.host_frames.push_back(reference::arp_request(kHostStation, kBoardStation.ip));
-  }
-  if (capture_) {
-    for (const Bytes& frame : quantum.host_frames) capture_->write(now_ps_ / 1000, frame);
+  for (const HostFrame& frame : host_frames_) {
+    quantum.host_frames.push_back(frame.bytes);
+    if (capture_) capture_->write(now_ps_ / 1000, frame.bytes);
   }
   return quantum;
 }
@@ -67,8 +70,10 @@ void Lockstep::step(ByteView stimulus) {
 
 void Lockstep::take_replies(const std::vector<sim::RegisterAccess>& replies) {
   for (const sim::RegisterAccess& reply : replies) {
-    --unanswered_;
-    registers_.expect(!reply.refused, "the board refused to {} register {:#05x}",
+    const bool refusal_due = refusals_due_.at(0);
+    refusals_due_.pop_front();
+    registers_.expect(reply.refused == refusal_due, "the board {} a {} of register {:#05x}",
+                      reply.refused ? "refused" : "should have refused",
                       reply.is_write ? "write" : "read", reply.address);
     if (reply.is_write) continue;
     read_values_[reply.address] = reply.value;
@@ -82,20 +87,20 @@ void Lockstep::take_replies(const std::vector<sim::RegisterAccess>& replies) {
 
 void Lockstep::take_frames(const sim::QuantumReport& report) {
   for (std::size_t i = 0; i < report.host_frame_fates.size(); ++i) {
-    if (i < acknowledgements_.size()) {
-      const auto frame = layout_.read(layout_.frame, acknowledgements_[i]);
-      monitor_.observe_acknowledgement(static_cast<std::uint32_t>(frame),
-                                       report.host_frame_fates[i]);
-    } else {
-      monitor_.observe_arp_request(report.host_frame_fates[i]);
-    }
+    monitor_.observe(host_frames_.at(i), report.host_frame_fates[i]);
   }
+  host_frames_.clear();
   for (const sim::Departure& departure : report.departures) {
     if (capture_) capture_->write(std::min(departure.end_ps, now_ps_) / 1000, departure.frame);
     host_.maybe_put_malformed(monitor_.observe(departure));
   }
   for (const Bytes& frame : report.arrivals) host_.put_frame(frame);
-  acknowledgements_ = host_.advance_to(now_ps_);
+  for (const Bytes& answer : host_.advance_to(now_ps_))
+    host_frames_.push_back(uplink_.answer(answer));
+}
+
+void Lockstep::queue_arp_request() {
+  if (!monitor_.owes_arp_reply()) host_frames_.push_back(uplink_.arp_request());
 }
 
 void Lockstep::watch(std::string_view awaited) {
@@ -120,8 +125,8 @@ void Lockstep::step_until(const std::function<bool()>& done, std::string_view aw
 
 void Lockstep::queue(const sim::RegisterAccess& access) {
   accesses_.push_back(access);
-  ++unanswered_;
-  if (!access.is_write) return;
+  refusals_due_.push_back(access.refused);
+  if (!access.is_write || access.refused) return;
   written_values_[access.address] = access.value;
   queue({.address = access.address});
 }
@@ -129,7 +134,7 @@ void Lockstep::queue(const sim::RegisterAccess& access) {
 std::uint32_t Lockstep::read(std::uint32_t address) {
   queue({.address = address});
   const std::uint64_t started_ps = now_ps_;
-  while (unanswered_ > 0) {
+  while (!refusals_due_.empty()) {
     step();
     if (now_ps_ - started_ps > stall_limit_ps_) {
       throw CutShort{fmt::format("no answer on AXI4-Lite, up to register {:#05x}", address)};

@@ -32,9 +32,10 @@ class Lockstep {
   /// Throws CutShort if the model's payloads have waited for the stall limit.
   void watch_data();
 
-  /// A write is read back, and must have taken.
+  /// A write is read back, and must have taken. With `refused` set, the board must refuse it.
   void queue(const sim::RegisterAccess& access);
-  void queue_arp_request() { arp_wanted_ = true; }
+  /// Unless one is still unanswered, so that a reply to a later one cannot hide that.
+  void queue_arp_request();
   /// The last answer for this address, once all queued accesses are done.
   std::uint32_t read(std::uint32_t address);
   [[nodiscard]] std::uint32_t last_read(std::uint32_t address) const;
@@ -56,7 +57,7 @@ class Lockstep {
 
   std::size_t quantum_cycles_;
   std::uint64_t stall_limit_ps_;
-  host::HeaderLayout layout_;
+  Uplink uplink_;
   sim::Simulator simulator_;
   Expectation expectation_;
   WireMonitor monitor_;
@@ -65,15 +66,15 @@ class Lockstep {
   std::optional<formats::CaptureWriter> capture_;
   Comparison assertions_{"board_assertions", CheckKind::protocol,
                          "no assertion or handshake rule was broken in any cycle"};
-  Comparison registers_{"registers", CheckKind::protocol,
-                        "each access was accepted, and each setting read back"};
+  Comparison registers_{
+      "registers", CheckKind::protocol,
+      "each access was accepted or refused as it should be, and each setting read back"};
 
   std::vector<sim::RegisterAccess> accesses_;
-  std::size_t unanswered_ = 0;
+  std::deque<bool> refusals_due_;  // One for each access that is not yet answered.
   std::map<std::uint32_t, std::uint32_t> read_values_;
   std::map<std::uint32_t, std::uint32_t> written_values_;
-  std::vector<Bytes> acknowledgements_;
-  bool arp_wanted_ = false;
+  std::vector<HostFrame> host_frames_;
   std::uint64_t now_ps_ = 0;
   std::uint64_t last_traffic_ps_ = 0;
   std::uint64_t last_progress_ps_ = 0;

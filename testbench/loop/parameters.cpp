@@ -1,6 +1,11 @@
 #include "daqloop/testbench/loop/parameters.hpp"
 
+#include <arpa/inet.h>
+
+#include <algorithm>
 #include <cmath>
+
+#include "daqloop/testbench/loop/stations.hpp"
 
 namespace daqloop::testbench {
 
@@ -16,6 +21,10 @@ ParameterTable loop_parameters() {
                  "The case fails if the board makes no progress for this many network cycles."),
       P::choice("board.kind", rtl, {"rtl", "model"},
                 "The Verilated firmware, or its bit-exact model, which is faster and has no link."),
+      {"board.ip", board_register, std::string("192.0.2.10"), 0, 0,
+       "Its address in the simulated frames. The host's is 192.0.2.241."},
+      P::flag("board.abandon_at_stop", board_register, false,
+              "At the stop, tells the board to give up the ends of frame that still wait."),
 
       P::number("link.rate_gbps", link, 10, 0.1, 10, "The line rate, preamble and gap included."),
       P::number("link.latency_us", link, 2, 0, 1000, "One way."),
@@ -32,6 +41,9 @@ ParameterTable loop_parameters() {
                 "The longest that a frame, or its duplicate, is held back."),
       P::number("link.malformed_percent", link, 0, 0, 100,
                 "Datagrams after which a malformed one reaches the host's port."),
+      P::integer(
+          "link.impostors_per_end", link, 0, 0, 1'000'000'000,
+          "This many acknowledgements of each end are replaced by frames that must not count."),
 
       P::choice("host.transport", host, {"memory", "socket", "pcap"},
                 "How datagrams reach the receiver: a queue, loopback UDP, or a capture file."),
@@ -60,19 +72,52 @@ ParameterTable loop_parameters() {
 
 bool runs_rtl(const Parameters& parameters) { return parameters.text("board.kind") == "rtl"; }
 
-void validate_loop(const Parameters& parameters) {
-  if (runs_rtl(parameters)) return;
-  // Ignoring these would pass a scenario that tested less than it says.
+void refuse_rtl_settings(const Parameters& parameters, bool overrides_too) {
+  constexpr std::string_view kOthers[] = {"run.capture",
+                                          "run.stall_limit_cycles",
+                                          "board.ip",
+                                          "board.abandon_at_stop",
+                                          "board.resend_us",
+                                          "check.require_faults",
+                                          "check.require_overflow",
+                                          "check.minimum_payload_gbps",
+                                          "check.fifo_growth_entries",
+                                          "check.allowed_abandoned_ends_percent"};
   for (const Parameter& parameter : parameters.table()) {
     const std::string& name = parameter.name;
-    const bool needs_rtl = parameter.owner == Owner::link || name == "run.capture" ||
-                           name == "check.require_faults" || name == "check.require_overflow" ||
-                           name == "check.minimum_payload_gbps" ||
-                           name == "check.fifo_growth_entries";
-    if (needs_rtl && parameters.value(name) != parameter.fallback) {
-      throw parameters.error(name, "needs board.kind = \"rtl\": the model has no link or timing");
+    const bool needs_rtl = parameter.owner == Owner::link ||
+                           (parameter.owner == Owner::rtl && name != "board.kind") ||
+                           std::count(std::begin(kOthers), std::end(kOthers), name) > 0;
+    if (needs_rtl && (overrides_too || parameters.origin(name) != "--set")) {
+      parameters.refuse({name}, "needs board.kind = \"rtl\": the model has no link or timing");
     }
   }
+}
+
+// Ignoring a setting would pass a scenario that tested less than it says.
+void validate_loop(const Parameters& parameters) {
+  // An override may be meant for other scenarios of the run: its planner looks into that.
+  if (!runs_rtl(parameters)) return refuse_rtl_settings(parameters, false);
+  (void)board_station(parameters);
+  const auto is_off = [&](const char* name) { return parameters.is_default(name); };
+  if (is_off("link.pause_percent"))
+    parameters.refuse({"link.pause_us"}, "needs link.pause_percent");
+  if (is_off("link.reordering_percent") && is_off("link.duplication_percent")) {
+    parameters.refuse({"link.reordering_us"},
+                      "needs link.reordering_percent or link.duplication_percent");
+    if (is_off("link.loss_percent") && is_off("link.corruption_percent") &&
+        is_off("link.malformed_percent") && is_off("link.impostors_per_end")) {
+      parameters.refuse({"check.require_faults"}, "no link fault is switched on");
+    }
+  }
+}
+
+reference::Station board_station(const Parameters& parameters) {
+  in_addr address{};
+  if (inet_pton(AF_INET, parameters.text("board.ip").c_str(), &address) != 1) {
+    throw parameters.error("board.ip", "must be an IPv4 address such as 192.0.2.10");
+  }
+  return {kBoardStation.mac, ntohl(address.s_addr), kBoardStation.port};
 }
 
 sim::LinkSettings link_settings(const Parameters& parameters) {

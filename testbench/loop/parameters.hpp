@@ -1,6 +1,7 @@
 #pragma once
 #include "daqloop/core/parameters.hpp"
 #include "daqloop/host/assembler.hpp"
+#include "daqloop/reference/network.hpp"
 #include "daqloop/sim/link.hpp"
 
 namespace daqloop::testbench {
@@ -11,6 +12,9 @@ ParameterTable loop_parameters();
 void validate_loop(const Parameters& parameters);
 
 bool runs_rtl(const Parameters& parameters);
+/// Throws InputError for a setting that only the RTL and its link would feel.
+void refuse_rtl_settings(const Parameters& parameters, bool overrides_too);
+reference::Station board_station(const Parameters& parameters);
 sim::LinkSettings link_settings(const Parameters& parameters);
 /// All but the frame size and the start, which are the chain's.
 host::AssemblySettings assembly_settings(const Parameters& parameters);

@@ -23,5 +23,6 @@ inline constexpr std::uint32_t kAcksMatched = 0x158;
 inline constexpr std::uint32_t kAcksIgnored = 0x15C;
 inline constexpr std::uint32_t kEndsAbandoned = 0x160;
 inline constexpr std::uint32_t kFifoHighWater = 0x164;
+inline constexpr std::uint32_t kUnused = 0xFFC;  ///< No board has a register here.
 
 }  // namespace daqloop::testbench::registers

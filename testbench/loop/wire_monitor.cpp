@@ -5,11 +5,6 @@
 #include "daqloop/testbench/loop/stations.hpp"
 
 namespace daqloop::testbench {
-namespace {
-
-constexpr std::size_t kRememberedEnds = 4096;  // More than any board can hold for resending.
-
-}  // namespace
 
 void WireMonitor::expect(std::vector<Bytes> payloads) {
   std::move(payloads.begin(), payloads.end(), std::back_inserter(expected_));
@@ -18,17 +13,18 @@ void WireMonitor::expect(std::vector<Bytes> payloads) {
 ByteView WireMonitor::observe(const sim::Departure& departure) {
   using Kind = reference::Inspection::Kind;
   const std::string where = fmt::format("cycle {}", departure.start_ps / sim::kNetworkPeriodPs);
-  const reference::Inspection frame =
-      reference::inspect(departure.frame, kBoardStation, kHostStation);
+  const reference::Inspection frame = reference::inspect(departure.frame, board_, kHostStation);
+  handshakes_.observe_departure(departure);
   longest_frame_bytes_ = std::max(longest_frame_bytes_, departure.frame.size());
   if (!rules_.expect(frame.violation.empty(), "{}: {}", where, frame.violation)) return {};
   if (frame.kind == Kind::arp_reply) {
     ledger_.arp_replies.add(departure.fate);
+    owes_arp_reply_ = false;
     return {};
   }
 
   const std::optional<reference::Payload> payload = model_.read(frame.payload);
-  if (payload && payload->is_end && is_resend(frame.payload)) {
+  if (payload && payload->is_end && handshakes_.observe_resend(frame.payload)) {
     ledger_.ends.add(departure.fate);
     return frame.payload;
   }
@@ -37,22 +33,30 @@ ByteView WireMonitor::observe(const sim::Departure& departure) {
     return {};
   check_order(*payload, where);
   enter(*payload, departure);
-  if (payload->is_end) {
-    recent_ends_.emplace_back(frame.payload.begin(), frame.payload.end());
-    if (recent_ends_.size() > kRememberedEnds) recent_ends_.pop_front();
-  }
+  if (payload->is_end) handshakes_.observe_first_end(payload->frame, frame.payload);
   return frame.payload;
 }
 
-void WireMonitor::observe_acknowledgement(std::uint32_t frame, const sim::Fate& fate) {
-  ledger_.acknowledgements.add(fate);
-  if (fate.intact()) progress_ += unacknowledged_.erase(frame);
+void WireMonitor::observe(const HostFrame& sent, const sim::Fate& fate) {
+  switch (sent.role) {
+    case HostFrame::Role::acknowledgement: ledger_.acknowledgements.add(fate); break;
+    case HostFrame::Role::ignored: ledger_.impostors_to_ignore.add(fate); break;
+    case HostFrame::Role::dropped: ledger_.impostors_to_drop.add(fate); break;
+    case HostFrame::Role::arp_request:
+      ledger_.arp_requests.add(fate);
+      owes_arp_reply_ = owes_arp_reply_ || fate.intact();
+      return;
+  }
+  if (handshakes_.observe_answer(sent, fate)) ++progress_;
 }
 
-bool WireMonitor::is_resend(ByteView payload) const {
-  return std::any_of(recent_ends_.rbegin(), recent_ends_.rend(), [&](const Bytes& end) {
-    return std::equal(end.begin(), end.end(), payload.begin(), payload.end());
-  });
+std::vector<Check> WireMonitor::checks() const {
+  std::vector<Check> checks{rules_.check(), order_.check(), bytes_.check()};
+  // Most runs have no resend to time.
+  if (const Check& intervals = handshakes_.intervals().check(); intervals.compared > 0) {
+    checks.push_back(intervals);
+  }
+  return checks;
 }
 
 void WireMonitor::check_order(const reference::Payload& payload, const std::string& where) {
@@ -94,7 +98,6 @@ void WireMonitor::enter(const reference::Payload& payload, const sim::Departure&
   if (payload.is_end) {
     ledger_.ends.add(departure.fate);
     ++ledger_.frames;
-    unacknowledged_.insert(payload.frame);
     return;
   }
   if (ledger_.data.sent == 0) first_data_ps_ = departure.start_ps;

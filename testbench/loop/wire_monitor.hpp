@@ -1,12 +1,12 @@
 #pragma once
 #include <deque>
 #include <optional>
-#include <set>
 
 #include "daqloop/reference/board_model.hpp"
 #include "daqloop/sim/messages.hpp"
 #include "daqloop/testbench/comparison.hpp"
 #include "daqloop/testbench/loop/frame_book.hpp"
+#include "daqloop/testbench/loop/handshakes.hpp"
 #include "daqloop/testbench/loop/ledger.hpp"
 
 namespace daqloop::testbench {
@@ -15,31 +15,31 @@ namespace daqloop::testbench {
 /// stream, and bit for bit against the model.
 class WireMonitor {
  public:
-  WireMonitor(const reference::BoardModel& model, FrameBook& frames)
-      : model_(model), frames_(frames) {}
+  WireMonitor(const reference::BoardModel& model, FrameBook& frames,
+              const reference::Station& board, std::uint64_t resend_ps)
+      : model_(model), frames_(frames), board_(board), handshakes_(resend_ps) {}
 
   void expect(std::vector<Bytes> payloads);
   /// Returns the frame's UDP payload, if it has one.
   ByteView observe(const sim::Departure& departure);
-  /// The host answered the end of this frame.
-  void observe_acknowledgement(std::uint32_t frame, const sim::Fate& fate);
-  void observe_arp_request(const sim::Fate& fate) { ledger_.arp_requests.add(fate); }
+  void observe(const HostFrame& sent, const sim::Fate& fate);
 
   [[nodiscard]] bool failed() const {
-    return rules_.failed() || order_.failed() || bytes_.failed();
+    return rules_.failed() || order_.failed() || bytes_.failed() ||
+           handshakes_.intervals().failed();
   }
   /// Payloads that the model has made and the board has not sent.
   [[nodiscard]] std::size_t awaited() const { return expected_.size(); }
   /// Rises with each payload that is sent, or acknowledged, for the first time.
   [[nodiscard]] std::uint64_t progress() const { return progress_; }
-  [[nodiscard]] std::uint64_t unacknowledged_ends() const { return unacknowledged_.size(); }
+  [[nodiscard]] const Handshakes& handshakes() const { return handshakes_; }
+  /// A sound ARP request has had no reply yet.
+  [[nodiscard]] bool owes_arp_reply() const { return owes_arp_reply_; }
   /// Over the time from the first data frame's start to the last one's end.
   [[nodiscard]] double payload_gbps() const;
   [[nodiscard]] std::size_t longest_frame_bytes() const { return longest_frame_bytes_; }
   [[nodiscard]] const LinkLedger& ledger() const { return ledger_; }
-  [[nodiscard]] std::vector<Check> checks() const {
-    return {rules_.check(), order_.check(), bytes_.check()};
-  }
+  [[nodiscard]] std::vector<Check> checks() const;
 
  private:
   struct Position {
@@ -47,13 +47,14 @@ class WireMonitor {
     std::uint32_t sequence;
     std::uint64_t offset_items;
   };
-  [[nodiscard]] bool is_resend(ByteView payload) const;
   void check_order(const reference::Payload& payload, const std::string& where);
   void check_bytes(ByteView payload, const std::string& where);
   void enter(const reference::Payload& payload, const sim::Departure& departure);
 
   const reference::BoardModel& model_;
   FrameBook& frames_;
+  reference::Station board_;
+  Handshakes handshakes_;
   Comparison rules_{"ethernet_ip_udp", CheckKind::protocol,
                     "each frame has the right addresses, lengths, checksums and FCS"};
   Comparison order_{"datagram_order", CheckKind::protocol,
@@ -62,8 +63,7 @@ class WireMonitor {
   LinkLedger ledger_;
   std::deque<Bytes> expected_;
   std::optional<Position> next_;
-  std::deque<Bytes> recent_ends_;
-  std::set<std::uint32_t> unacknowledged_;
+  bool owes_arp_reply_ = false;
   std::uint64_t progress_ = 0;
   std::uint64_t body_bytes_ = 0;
   std::uint64_t first_data_ps_ = 0;

@@ -17,6 +17,16 @@ void prepare_output(const fs::path& folder) {
   if (error) throw InputError("--out {}: cannot write there: {}", folder.string(), error.message());
 }
 
+void set_aside(const fs::path& file) {
+  std::error_code absent;  // Or unwritable, which prepare_output() reports.
+  fs::rename(file, file.string() + ".previous", absent);
+}
+
+void set_aside_verdict(const fs::path& folder) {
+  for (const char* name : {"result.json", "junit.xml", "report.html", "checks.csv"})
+    set_aside(folder / name);
+}
+
 void write_output(const fs::path& folder, const Outcome& outcome) {
   std::vector<Array> arrays;
   for (const Result& result : outcome.results) {

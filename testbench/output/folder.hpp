@@ -9,6 +9,11 @@ namespace daqloop::testbench {
 /// Makes the folder. Throws InputError if it cannot be written to, so that no work is wasted.
 void prepare_output(const std::filesystem::path& folder);
 
+/// Renames a file of an earlier run to NAME.previous, so that it is neither lost nor taken for new.
+void set_aside(const std::filesystem::path& file);
+/// Does so for the files that hold a verdict: if this run fails early, no old pass stands for it.
+void set_aside_verdict(const std::filesystem::path& folder);
+
 /// Writes each file whole, and result.json last.
 void write_output(const std::filesystem::path& folder, const Outcome& outcome);
 

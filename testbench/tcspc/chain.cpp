@@ -30,6 +30,7 @@ BoardPlan board_plan(const Parameters& parameters, const BoardSettings& board) {
   const auto resend_cycles = static_cast<std::uint32_t>(
       std::lround(parameters.number("board.resend_us") * 1e6 / sim::kNetworkPeriodPs));
   BoardPlan plan{.recipe = {.top = "tcspc_board", .folders = {"stream", "net", "tcspc"}},
+                 .fifo_depth = parameters.integer_as<std::uint32_t>("board.fifo_depth"),
                  .stimulus_period_ps = static_cast<std::uint64_t>(
                      std::llround(1e6 / parameters.number("source.laser_mhz"))),
                  .resend_cycles = resend_cycles,
@@ -39,13 +40,11 @@ BoardPlan board_plan(const Parameters& parameters, const BoardSettings& board) {
                            {0x114, resend_cycles},
                            {0x118, board.first_frame},
                            {0x11C, board.first_sequence}}};
-  // Defaults are left out, so that the board that ships built serves them.
   for (const auto& [name, rtl_name] : {std::pair{"board.max_payload_bytes", "MaxPayloadBytes"},
                                        std::pair{"board.fifo_depth", "FifoDepth"},
                                        std::pair{"board.pending_ends", "PendingEnds"}}) {
-    if (parameters.value(name) != parameters.find(name)->fallback) {
-      plan.recipe.parameters[rtl_name] = parameters.integer(name);
-    }
+    (parameters.is_default(name) ? plan.default_parameters : plan.recipe.parameters)[rtl_name] =
+        parameters.integer(name);
   }
   return plan;
 }

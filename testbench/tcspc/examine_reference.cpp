@@ -15,6 +15,23 @@ constexpr double kLikelihoodToleranceSigmas = 0.1;
 // The others do the reference's arithmetic in another order, so only rounding differs.
 constexpr double kRoundingToleranceSigmas = 1e-3;
 
+// How far apart two curves are, in statistical errors: twice the distance of their square roots,
+// which for close curves is the root of chi-square, and stays finite where one reaches zero.
+double curve_distance(const kernels::tcspc::Fit& found, const reference::tcspc::Decay& expected,
+                      std::size_t bins) {
+  const reference::tcspc::Decay decay{expected.exponentials,
+                                      found.mu,
+                                      {found.beta[0], found.beta[1]},
+                                      {found.alpha[0], found.alpha[1]}};
+  const auto root = [](double count) { return std::copysign(std::sqrt(std::abs(count)), count); };
+  double squares = 0;
+  for (std::size_t bin = 0; bin < bins; ++bin) {
+    const auto x = static_cast<double>(bin);
+    squares += std::pow(root(decay.expected(x)) - root(expected.expected(x)), 2);
+  }
+  return 2 * std::sqrt(squares);
+}
+
 class ReferenceExaminer : public Examiner {
  public:
   ReferenceExaminer(const FitSettings& fit, std::uint64_t fits) : fit_(fit), wanted_(fits) {}
@@ -30,11 +47,17 @@ class ReferenceExaminer : public Examiner {
 
   void conclude(Findings& findings) override {
     const bool is_mle = fit_.estimator == Estimator::mle;
+    const double tolerance = is_mle ? kLikelihoodToleranceSigmas : kRoundingToleranceSigmas;
+    if (fit_.estimator != Estimator::phasor) {  // It fits no curve.
+      findings.checks.push_back(
+          {"curve_against_reference", CheckKind::numeric, curves_.count(), curves_.rms(),
+           tolerance * std::sqrt(1 + 2 * fit_.exponentials),  // That for each unknown.
+           "rms distance of the fitted curves, background and amplitudes included"});
+    }
     for (int k = 0; k < fit_.exponentials; ++k) {
       const std::string name = component_prefix(fit_.exponentials, k) + "rate_against_reference";
       findings.checks.push_back(
-          {name, CheckKind::numeric, differences_[k].count(), differences_[k].rms(),
-           is_mle ? kLikelihoodToleranceSigmas : kRoundingToleranceSigmas,
+          {name, CheckKind::numeric, differences_[k].count(), differences_[k].rms(), tolerance,
            !unmatched_.empty()
                ? unmatched_
                : fmt::format("rms difference from {}, in statistical errors",
@@ -49,6 +72,9 @@ class ReferenceExaminer : public Examiner {
     const reference::tcspc::Estimate expected = reference_fit(
         fit_,
         frame.reference_of(pixel).subspan(fit_.first_bin, fit_.last_bin - fit_.first_bin + 1));
+    if (fit_.estimator != Estimator::phasor) {
+      curves_.add(curve_distance(found, expected.decay, fit_.last_bin - fit_.first_bin + 1));
+    }
     if (!expected.valid && unmatched_.empty()) {
       unmatched_ = fmt::format("frame {}, pixel {}: a fit where the reference finds none",
                                frame.number, pixel);
@@ -65,6 +91,7 @@ class ReferenceExaminer : public Examiner {
   FitSettings fit_;
   std::uint64_t wanted_;
   std::array<Moments, 2> differences_;
+  Moments curves_;
   std::string unmatched_;
 };
 

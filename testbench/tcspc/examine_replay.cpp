@@ -19,8 +19,10 @@ class ReplayExaminer : public Examiner {
       : fit_(fit), backend_(backend), recorded_(std::move(recorded)), summed_(kBins) {
     // The window must hold the same photons on both sides, so it shrinks to whole recorded bins.
     const double scale = recorded_.camera_bins_per_bin();
-    first_ = static_cast<std::size_t>(std::ceil((fit.first_bin - 0.5) / scale));
-    end_ = std::max(first_, static_cast<std::size_t>(std::floor((fit.last_bin + 1.5) / scale)));
+    const double half = std::min(1.0, scale) / 2;  // Of the finer bin, for rounding.
+    first_ = static_cast<std::size_t>(std::ceil((fit.first_bin - half) / scale));
+    end_ =
+        std::max(first_, static_cast<std::size_t>(std::floor((fit.last_bin + 1 + half) / scale)));
     first_ = std::min(first_, recorded_.counts.size());
     end_ = std::min(end_, recorded_.counts.size());
     fit_.first_bin = static_cast<std::uint32_t>(std::lround(static_cast<double>(first_) * scale));

@@ -21,8 +21,8 @@ class StatusExaminer : public Examiner {
       if (lit_[pixel] && !is_ok) ++flagged_[fit.status];
       const bool may_be_ok = lit_[pixel] && fit.photons >= fit_.minimum_photons;
       for (int k = 0; k < fit_.exponentials; ++k) {
-        const bool has_number =
-            fit.alpha[k] < 0 && std::isfinite(fit.alpha[k]) && fit.alpha_sigma[k] > 0;
+        const bool has_number = fit.alpha[k] < 0 && std::isfinite(fit.alpha[k]) &&
+                                fit.alpha_sigma[k] > 0 && fit.goodness >= 0;
         statuses_.expect(is_ok ? may_be_ok && has_number : std::isnan(fit.alpha[k]),
                          "frame {}, {} pixel {} with {} photons: status {} and alpha {}",
                          frame.number, lit_[pixel] ? "lit" : "dark", pixel, fit.photons,

@@ -100,8 +100,9 @@ ParameterTable fit_parameters() {
       P::flag("check.physics", check, true, "Compares lifetimes with the truth."),
       P::number("check.allowed_bias_percent", check, 0, 0, 100,
                 "Systematic error of the rates, beyond statistics and the ideal estimator's own."),
-      P::number("check.allowed_spread_ratio", check, 1.1, 1, 1000,
-                "The rates' spread over the Cramér-Rao bound, before the margin for sampling."),
+      P::number(
+          "check.allowed_spread_ratio", check, 1.1, 0.1, 1000,
+          "The rates' spread over the tail's Cramér-Rao bound, before the margin for sampling."),
       P::number("check.allowed_sigma_error_percent", check, 10, 0, 1000,
                 "How far the stated uncertainties may be from the real spread."),
   };
@@ -128,9 +129,8 @@ void validate_replay(const Parameters& parameters) {
     const std::string& name = parameter.name;
     const bool applies = name.starts_with("source.recording") || name == "source.laser_mhz" ||
                          name == "source.photons_per_cycle";
-    if (!applies && parameters.value(name) != parameter.fallback) {
-      throw parameters.error(name, "does not apply to a recording, which is played whole as it is");
-    }
+    if (!applies)
+      parameters.refuse({name}, "does not apply to a recording, which is played whole as it is");
   }
   if (calibrates_phasor(parameters)) {
     throw parameters.error("fit.reference_lifetime_ns", "needs a simulated scene");
@@ -142,6 +142,14 @@ void validate_replay(const Parameters& parameters) {
 }
 
 void validate_scene(const Parameters& parameters) {
+  parameters.refuse({"source.recording_channel", "source.recording_curve"},
+                    "needs source.recording");
+  if (parameters.is_default("source.second_percent")) {
+    parameters.refuse({"source.second_lifetime_ns"}, "needs source.second_percent");
+  }
+  if (parameters.is_default("source.afterpulse_percent")) {
+    parameters.refuse({"source.afterpulse_ns"}, "needs source.afterpulse_percent");
+  }
   for (const char* name : {"source.brightness", "source.lifetime_ns", "source.second_lifetime_ns",
                            "source.second_percent"}) {
     if (parameters.map(name).rows > kSide || parameters.map(name).columns > kSide) {
@@ -184,6 +192,11 @@ ParameterTable parameters() {
 
 void validate(const Parameters& parameters) {
   validate_board(parameters);
+  if (replays_recording(parameters) || !parameters.flag("check.physics")) {
+    parameters.refuse({"check.allowed_bias_percent", "check.allowed_spread_ratio",
+                       "check.allowed_sigma_error_percent"},
+                      "needs a simulated scene, and check.physics");
+  }
   if (calibrates_phasor(parameters) && parameters.text("fit.estimator") != "phasor") {
     throw parameters.error("fit.reference_lifetime_ns", "needs fit.estimator = \"phasor\"");
   }

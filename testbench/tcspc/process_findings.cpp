@@ -164,6 +164,17 @@ void add_doubts(const RecordingAnalysis& analysis, Findings& findings) {
                     "window and is less certain than its error says.{}",
                     two_may_do ? " Try fit.exponentials = 2." : ""));
   }
+  // Bins in which the fit expects 20 photons are all empty by chance twice in 10^9 times.
+  double missing = 0;
+  std::size_t live_end = settings.last_bin + 1;
+  while (live_end > settings.first_bin && analysis.summed_decay[live_end - 1] == 0) {
+    missing += expected_count(settings, fit, --live_end);
+  }
+  if (missing > 20) {
+    findings.notes.push_back(fmt::format(
+        "The window takes in dead bins from bin {} on, which biases the fit: lower fit.last_bin.",
+        live_end));
+  }
   if (fit.mu * bins < -5 * std::sqrt(static_cast<double>(fit.photons))) {
     findings.notes.emplace_back(
         "The fitted background is negative: the window may take in dead bins, the rise or a "

@@ -125,8 +125,9 @@ TEST_F(Run, FailsOnLossOnASlowLinkOnPileUpAndOnSilence) {
   EXPECT_TRUE(fails({"link.loss_percent=40"}).contains("loss"));
   // At the first rate the FIFO fills slowly, and at the second it is full from early on.
   for (const std::string rate : {"9.4", "8"}) {
-    const auto slow = fails({"source.fill_router=true", "link.rate_gbps=" + rate,
-                             "check.minimum_payload_gbps=9.6", "check.fifo_growth_entries=0"});
+    const auto slow =
+        fails({"source.fill_router=true", "link.rate_gbps=" + rate, "board.resend_us=3000",
+               "check.minimum_payload_gbps=9.6", "check.fifo_growth_entries=0"});
     EXPECT_TRUE(slow.contains("payload_rate") && slow.contains("fifo_flat")) << rate;
     EXPECT_EQ(slow.contains("loss"), rate == "8");
   }
@@ -135,6 +136,31 @@ TEST_F(Run, FailsOnLossOnASlowLinkOnPileUpAndOnSilence) {
               HasSubstr("no progress"));
   EXPECT_TRUE(fails({"link.latency_us=900", "board.readings_per_frame=5000", "run.frames=20"})
                   .contains("ends_acknowledged"));
+}
+
+TEST_F(Run, AnEarlierPassIsSetAsideAndNeverStandsForARunThatFailedEarly) {
+  daqloop(0, {"run", "small.toml", "--set", "run.capture=true"});
+  const std::string earlier = read("daqloop-out/result.json");
+  write("mine/tcspc_packer.sv", "module tcspc_packer (; endmodule");
+  daqloop(2, {"run", "small.toml", "--rtl", "mine"});
+  for (const char* name : {"result.json", "junit.xml", "report.html", "wire.pcap"}) {
+    EXPECT_FALSE(exists(folder_ / "daqloop-out" / name)) << name;
+  }
+  EXPECT_EQ(read("daqloop-out/result.json.previous"), earlier);
+}
+
+TEST_F(Run, FramesThatTheLinkHoldsForLongAreNoStallAndNoRestart) {
+  daqloop(0, {"run", "small.toml", "--set", "run.frames=12", "--set", "link.duplication_percent=50",
+              "--set", "link.reordering_us=3000", "--set", "run.stall_limit_cycles=100000"});
+  EXPECT_EQ(result()["metrics"]["readings_delivered"], 480'000);
+}
+
+TEST_F(Run, TheScenariosRtlParametersOverrideTheUsersDefaults) {
+  std::string top = read_file(install_root() / "share/daqloop/rtl/tcspc/tcspc_board.sv");
+  write("mine/tcspc_board.sv", top.replace(top.find("= 512"), 5, "= 8192"));
+  daqloop(1, {"run", "small.toml", "--rtl", "mine", "--set", "link.rate_gbps=4"});
+  EXPECT_LE(result()["metrics"]["fifo_high_water_entries"], 512);
+  EXPECT_TRUE(failed_checks().contains("loss"));
 }
 
 TEST_F(Regress, GivesTheSameResultWithAnyJobs) {
@@ -162,7 +188,10 @@ TEST_F(Regress, AMissingFolderOfRecordingsSkipsVisiblyButNeverPassesAlone) {
   EXPECT_THAT(daqloop(0, {"regress", "."}, without),
               AllOf(HasSubstr("SKIP  real"), HasSubstr("1 skipped")));
   EXPECT_THAT(read("daqloop-out/junit.xml"), HasSubstr("<skipped"));
-  daqloop(1, {"regress", "real.toml"}, without);
+  write("only/real.toml", read("real.toml"));
+  daqloop(1, {"regress", "only"}, without);
+  std::filesystem::remove_all(folder_ / "only");
+  daqloop(2, {"regress", "small.toml", "real.toml"}, without);
   daqloop(2, {"regress", ".", "--no-skips"}, without);
   daqloop(2, {"run", "real.toml"}, without);
   EXPECT_THAT(daqloop(2, {"regress", "."}, {"DAQLOOP_DATA=."}),
@@ -216,6 +245,11 @@ TEST_F(BadInput, NamesTheFileThePlaceAndTheCause) {
            {start + "board.kind = 'model'\nlink.loss_percent = 1",
             "bad.toml:3:6: link.loss_percent = 1: needs"},
            {start + "source.recording = 'small.toml'", "small.toml"},
+           {start + "board.kind = 'model'\nboard.fifo_depth = 2", "board.fifo_depth = 2: needs"},
+           {start + "link.pause_us = 9", "needs link.pause_percent"},
+           {start + "check.require_faults = true", "no link fault is switched on"},
+           {start + "source.second_lifetime_ns = 3", "needs source.second_percent"},
+           {start + "board.ip = '1.2.3'", "must be an IPv4 address"},
            {start + "format_version = 2", "reads version 1"},
            {start + "[source", "bad.toml:2:"},
            {"chain = 'sonar'", "bad.toml:1:1: unknown chain 'sonar'"},
@@ -229,6 +263,8 @@ TEST_F(BadInput, NamesTheFileThePlaceAndTheCause) {
 
 TEST_F(BadInput, OnTheCommandLine) {
   write("empty/note.txt", "");
+  write("renamed/tcspc_framer.sv",
+        "module tcspc_framer_v2; endmodule\nmodule tcspc_packer; endmodule");
   write("cut.ptu", std::string("PQTTTR\0\0001.0.00\0\0File", 20));
   for (const auto& [arguments, message] : std::map<Command, std::string>{
            {{}, "Usage"},
@@ -243,6 +279,9 @@ TEST_F(BadInput, OnTheCommandLine) {
            {{"run", "small.toml", "--rtl", "empty"}, "empty"},
            {{"run", "small.toml", "--rtl", "empty", "--set", "board.kind=model"},
             "no scenario runs the RTL"},
+           {{"run", "small.toml", "--set", "board.kind=model", "--set", "link.loss_percent=1"},
+            "needs board.kind"},
+           {{"run", "small.toml", "--rtl", "renamed"}, "does not define tcspc_framer"},
            {{"regress", "empty"}, "holds no .toml"},
            {{"process", "sonar", "cut.ptu"}, "unknown chain"},
            {{"process", "tcspc", "cut.ptu"}, "cut.ptu: byte"},

@@ -151,8 +151,9 @@ TEST(Receiver, FollowsCountersThatRestartOrJumpWithinTwoFrames) {
        {Change{"restart after one datagram", 1, 0, 0},
         Change{"restart in the first frame", 2, 0, 0}, Change{"restart in the second", 7, 0, 0},
         Change{"restart between frames", 10, 0, 0}, Change{"restart after long", 9002, 0, 0},
-        Change{"frame jumps", 10, 2'000'000'000, 8}, Change{"frame jumps a little", 10, 100, 8},
-        Change{"sequence jumps", 10, 2, 1'000'000'000}, Change{"both jump", 12, 70'000, 280'000}}) {
+        Change{"frame alone restarts", 20, 0, 16}, Change{"frame jumps", 10, 2'000'000'000, 8},
+        Change{"frame jumps a little", 10, 100, 8}, Change{"sequence jumps", 10, 2, 1'000'000'000},
+        Change{"both jump", 12, 70'000, 280'000}}) {
     SCOPED_TRACE(what);
     BoardSettings changed = kBoard;
     changed.first_frame = frame;
@@ -170,6 +171,37 @@ TEST(Receiver, FollowsCountersThatRestartOrJumpWithinTwoFrames) {
     EXPECT_LE(rig.sink.most_lent, 4U);
     rig.expect_to_end_with(later.frames);
   }
+}
+
+TEST(Receiver, NeverJoinsTwoRunsInOneFrameWhateverIsLostAfterARestart) {
+  const BoardSettings board{.readings_per_datagram = 2, .readings_per_frame = 80};
+  const Stream before(board, 1);
+  const Stream later(board, 2, 2);
+  for (std::size_t sent = 1; sent < 40; ++sent) {
+    SCOPED_TRACE(testing::Message() << "restart after " << sent);
+    Rig rig(receiver_settings(board));
+    rig.play(std::span(before.datagrams).first(sent));
+    rig.play(std::span(later.datagrams).first(1));
+    rig.play(std::span(later.datagrams).subspan(sent));  // Just where the old run left off.
+    EXPECT_EQ(rig.finish().restarts, 1U);
+    for (const auto& [frame, memory] : rig.sink.delivered) {
+      EXPECT_TRUE(!frame.complete() || memory == later.frames[frame.number]);
+    }
+    rig.expect_to_end_with(std::span(later.frames).last(1));
+  }
+}
+
+TEST(Receiver, ABurstOfVeryLateDatagramsIsNoRestart) {
+  const Stream stream(kBoard, 30);
+  Rig rig;
+  rig.play(std::span(stream.datagrams).subspan(4));
+  rig.play(std::span(stream.datagrams).first(3 * kPerFrame));
+  const host::AssemblyCounters counts = rig.finish();
+  EXPECT_EQ(counts.restarts, 0U);
+  EXPECT_EQ(counts.frames, 30U);
+  EXPECT_EQ(counts.late.datagrams, 4U);
+  EXPECT_EQ(counts.duplicates.datagrams, 8U);
+  EXPECT_EQ(counts.lost_datagrams, 0U);
 }
 
 TEST(Receiver, AnOutageGivesFlaggedFramesAndNoRestart) {

@@ -28,7 +28,8 @@ struct Reading {
 std::vector<Reading> record(Source&& source, std::size_t cycles_per_call = 1000) {
   std::vector<Reading> readings;
   Bytes bus(16 * cycles_per_call);
-  for (std::uint64_t cycle = 0; const std::size_t count = source.fill(bus);) {
+  std::uint64_t cycle = 0;
+  for (std::size_t count = source.fill(bus); count > 0; count = source.fill(bus)) {
     for (std::size_t i = 0; i < count; ++i, ++cycle) {
       for (std::size_t lane = 0; lane < 5; ++lane) {
         const std::uint8_t* word = &bus[16 * i + 3 * lane];

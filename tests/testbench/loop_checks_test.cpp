@@ -52,9 +52,9 @@ std::vector<Bytes> framed(const std::vector<Bytes>& payloads) {
 std::vector<std::string> watch(const std::vector<Bytes>& frames) {
   const reference::tcspc::CameraBoardModel model(kBoard);
   FrameBook book;
-  WireMonitor monitor(model, book);
+  WireMonitor monitor(model, book, kBoardStation, 0);
   monitor.expect(test::Stream(kBoard, 2).datagrams);
-  for (const Bytes& frame : frames) monitor.observe({.frame = frame});
+  for (const Bytes& frame : frames) monitor.observe(sim::Departure{.frame = frame});
   return failures(monitor.checks());
 }
 
@@ -115,6 +115,26 @@ TEST(WireMonitor, SeesADatagramMissingRepeatedOrResentWithOtherBytes) {
                                        {sound[0], sound[1], sound[2], sound[3], altered_end}}) {
     EXPECT_THAT(watch(framed(payloads)), Contains(ContainsRegex("^datagram_order")));
   }
+}
+
+TEST(Handshakes, TimeResendsOnlyWhereTheLinkWasFree) {
+  // Each time is in microseconds. A jumbo frame holds the link until `busy_until`.
+  const auto passes = [](std::uint64_t resent_at, std::uint64_t busy_until) {
+    constexpr std::uint64_t kUs = 1'000'000;
+    const Bytes end{1, 2, 3};
+    Handshakes handshakes(100 * kUs);
+    handshakes.observe_departure({.start_ps = 50 * kUs, .free_ps = 50 * kUs});
+    handshakes.observe_first_end(0, end);
+    handshakes.observe_departure({.start_ps = 51 * kUs, .free_ps = busy_until * kUs});
+    handshakes.observe_departure({.start_ps = resent_at * kUs});
+    EXPECT_TRUE(handshakes.observe_resend(end));
+    return handshakes.intervals().check().passed();
+  };
+  EXPECT_TRUE(passes(150, 60));
+  EXPECT_FALSE(passes(140, 60));
+  EXPECT_FALSE(passes(160, 60));
+  EXPECT_TRUE(passes(160, 160));
+  EXPECT_FALSE(passes(140, 140));
 }
 
 std::vector<std::string> book_verdict(const std::vector<host::Frame>& shown) {

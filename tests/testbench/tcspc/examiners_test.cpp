@@ -109,6 +109,29 @@ TEST(ReferenceExaminer, SeesASmallShiftWithEachEstimator) {
   }
 }
 
+TEST(ReferenceExaminer, SeesAWrongAmplitudeOrBackground) {
+  const Shown shown;
+  for (const auto& spoil : std::vector<std::function<void(Fit&)>>{
+           [](Fit& fit) { fit.beta[0] *= 1.02; }, [](Fit& fit) { fit.mu *= 1.5; },
+           [](Fit& fit) { fit.mu = NAN; }}) {
+    EXPECT_THAT(shown.verdict(reference_examiner(kFit, 8), spoil),
+                Contains(StartsWith("curve_against_reference")));
+  }
+}
+
+TEST(ReplayExaminer, PassesARecordingWithFinerBinsThanTheCameras) {
+  // Two lifetimes fitted as one, so that the result hangs on where the window starts.
+  Shown shown;
+  std::fill(shown.histograms.begin(), shown.histograms.end(), 0);
+  RecordedDecay recorded{std::vector<std::uint64_t>(4 * kBins), 0.001};
+  for (std::size_t bin = 0; bin < recorded.counts.size(); ++bin) {
+    const auto x = static_cast<double>(bin);
+    recorded.counts[bin] = std::llround(50 + 1e5 * std::exp(-x / 1500) + 1e4 * std::exp(-x / 6000));
+    shown.histograms[bin / 4] += static_cast<std::uint32_t>(recorded.counts[bin]);
+  }
+  EXPECT_THAT(shown.verdict(replay_examiner(kFit, kernels::Backend::cpu, recorded)), IsEmpty());
+}
+
 TEST(StatusExaminer, SeesFlagsBeyondTheAllowanceAndNumbersWhereNoneBelong) {
   const Shown shown;
   std::vector<bool> lit(kPixels, true);

@@ -360,6 +360,9 @@ TEST(ProcessRealFiles, SaysWhenANumberIsNoLifetime) {
   EXPECT_THAT(real("spc830_three_curves.sdt", {}).notes, Contains(HasSubstr("saturated")));
   EXPECT_THAT(real(beads, {{"fit.first_bin", 45}, {"fit.last_bin", 255}}).notes,
               Contains(HasSubstr("dead bins")));
+  EXPECT_THAT(
+      real("atto550_dna_horiba.txt", {{"fit.first_bin", 1100}, {"fit.last_bin", 4095}}).notes,
+      Contains(HasSubstr("dead bins from bin 3895")));
 }
 
 // Its shoulder gives the likelihood of two exponentials more than one optimum.
