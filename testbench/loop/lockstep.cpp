@@ -70,17 +70,16 @@ void Lockstep::step(ByteView stimulus) {
 
 void Lockstep::take_replies(const std::vector<sim::RegisterAccess>& replies) {
   for (const sim::RegisterAccess& reply : replies) {
-    const bool refusal_due = refusals_due_.at(0);
-    refusals_due_.pop_front();
-    registers_.expect(reply.refused == refusal_due, "the board {} a {} of register {:#05x}",
+    const Due due = due_.at(0);
+    due_.pop_front();
+    registers_.expect(reply.refused == due.refusal, "the board {} a {} of register {:#05x}",
                       reply.refused ? "refused" : "should have refused",
                       reply.is_write ? "write" : "read", reply.address);
     if (reply.is_write) continue;
     read_values_[reply.address] = reply.value;
-    if (const auto written = written_values_.extract(reply.address)) {
-      registers_.expect(reply.value == written.mapped(),
-                        "register {:#05x} reads {:#x}, expected {:#x}", reply.address, reply.value,
-                        written.mapped());
+    if (due.value) {
+      registers_.expect(reply.value == *due.value, "register {:#05x} reads {:#x}, expected {:#x}",
+                        reply.address, reply.value, *due.value);
     }
   }
 }
@@ -125,16 +124,16 @@ void Lockstep::step_until(const std::function<bool()>& done, std::string_view aw
 
 void Lockstep::queue(const sim::RegisterAccess& access) {
   accesses_.push_back(access);
-  refusals_due_.push_back(access.refused);
+  due_.push_back({.refusal = access.refused});
   if (!access.is_write || access.refused) return;
-  written_values_[access.address] = access.value;
-  queue({.address = access.address});
+  accesses_.push_back({.address = access.address});
+  due_.push_back({.value = access.value});
 }
 
 std::uint32_t Lockstep::read(std::uint32_t address) {
   queue({.address = address});
   const std::uint64_t started_ps = now_ps_;
-  while (!refusals_due_.empty()) {
+  while (!due_.empty()) {
     step();
     if (now_ps_ - started_ps > stall_limit_ps_) {
       throw CutShort{fmt::format("no answer on AXI4-Lite, up to register {:#05x}", address)};

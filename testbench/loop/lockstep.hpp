@@ -50,6 +50,10 @@ class Lockstep {
   void close_capture();
 
  private:
+  struct Due {
+    bool refusal = false;
+    std::optional<std::uint32_t> value;  ///< Of a read that follows a write.
+  };
   sim::Quantum next_quantum(ByteView stimulus);
   void take_replies(const std::vector<sim::RegisterAccess>& replies);
   void take_frames(const sim::QuantumReport& report);
@@ -71,9 +75,8 @@ class Lockstep {
       "each access was accepted or refused as it should be, and each setting read back"};
 
   std::vector<sim::RegisterAccess> accesses_;
-  std::deque<bool> refusals_due_;  // One for each access that is not yet answered.
+  std::deque<Due> due_;  // One for each access that is not yet answered.
   std::map<std::uint32_t, std::uint32_t> read_values_;
-  std::map<std::uint32_t, std::uint32_t> written_values_;
   std::vector<HostFrame> host_frames_;
   std::uint64_t now_ps_ = 0;
   std::uint64_t last_traffic_ps_ = 0;

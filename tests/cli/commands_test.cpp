@@ -163,6 +163,13 @@ TEST_F(Run, TheScenariosRtlParametersOverrideTheUsersDefaults) {
   EXPECT_TRUE(failed_checks().contains("loss"));
 }
 
+// With whole frames nothing is left to flush, so the stop and the abandon are written back to back.
+TEST_F(Regress, TwoWritesToOneRegisterAreEachReadBack) {
+  daqloop(0,
+          {"regress", "small.toml", "--seeds", "6", "--set", "board.abandon_at_stop=true", "--set",
+           "source.photons_per_cycle=0.3", "--set", "check.allowed_abandoned_ends_percent=100"});
+}
+
 TEST_F(Regress, GivesTheSameResultWithAnyJobs) {
   write("more/small.toml", kSmall);
   daqloop(0, {"regress", "small.toml", "more", "--seeds", "2", "--jobs", "1"});
