@@ -1,0 +1,258 @@
+#include <hdf5.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "daqloop/formats/digitizer/readers.hpp"
+#include "daqloop/formats/text_axis.hpp"
+
+namespace daqloop::formats::digitizer {
+namespace {
+
+constexpr std::size_t kCacheBytes = 64 << 20;
+constexpr std::size_t kListedNames = 20;
+
+// Of any kind of object; negative if that could not be opened.
+class Id {
+ public:
+  explicit Id(hid_t id) : id_(id) {}
+  Id(const Id&) = delete;
+  Id& operator=(const Id&) = delete;
+  ~Id() {
+    if (id_ >= 0) H5Idec_ref(id_);
+  }
+  operator hid_t() const { return id_; }
+
+ private:
+  hid_t id_;
+};
+
+std::string last_failure() {
+  std::string cause;
+  const auto keep_innermost = [](unsigned depth, const H5E_error2_t* error, void* text) {
+    if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(text) = error->desc;
+    return herr_t{0};
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause);
+  return cause;
+}
+
+H5T_class_t class_of(hid_t dataset) { return H5Tget_class(Id(H5Dget_type(dataset))); }
+
+// Empty unless it is a dataset of numbers with 1 or 2 dimensions.
+std::vector<hsize_t> shape_of(hid_t dataset) {
+  const H5T_class_t kind = class_of(dataset);
+  const Id space(H5Dget_space(dataset));
+  const int rank = H5Sget_simple_extent_ndims(space);
+  if ((kind != H5T_INTEGER && kind != H5T_FLOAT) || rank < 1 || rank > 2) return {};
+  std::vector<hsize_t> shape(rank);
+  H5Sget_simple_extent_dims(space, shape.data(), nullptr);
+  return shape;
+}
+
+// Tables first, since files hold many lists that are not waveforms.
+std::string list_candidates(hid_t file) {
+  std::vector<std::string> names;
+  const auto collect = [](hid_t, const char* name, const H5L_info_t* link, void* list) {
+    if (link->type == H5L_TYPE_HARD) static_cast<std::vector<std::string>*>(list)->push_back(name);
+    return herr_t{0};
+  };
+  H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, collect, &names);
+  std::vector<std::string> tables;
+  std::vector<std::string> lists;
+  for (const std::string& name : names) {
+    const std::vector<hsize_t> shape = shape_of(Id(H5Dopen2(file, name.c_str(), H5P_DEFAULT)));
+    if (shape.size() == 2) tables.push_back(fmt::format("{} ({} x {})", name, shape[0], shape[1]));
+    if (shape.size() == 1) lists.push_back(fmt::format("{} ({})", name, shape[0]));
+  }
+  tables.insert(tables.end(), lists.begin(), lists.end());
+  if (tables.empty()) return "the file has no dataset of numbers with 1 or 2 dimensions";
+  std::string text = "the file has " + tables[0];
+  for (std::size_t i = 1; i < std::min(tables.size(), kListedNames); ++i) text += ", " + tables[i];
+  if (tables.size() > kListedNames)
+    text += fmt::format(" and {} more", tables.size() - kListedNames);
+  return text;
+}
+
+std::string units_of(hid_t dataset) {
+  const Id attribute(H5Aopen(dataset, "units", H5P_DEFAULT));
+  const Id type(H5Aget_type(attribute));
+  if (H5Tget_class(type) != H5T_STRING) return {};
+  if (H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute))) != 1) return {};
+  if (H5Tis_variable_str(type) > 0) {
+    char* letters = nullptr;
+    if (H5Aread(attribute, type, &letters) < 0 || letters == nullptr) return {};
+    std::string units = letters;
+    H5free_memory(letters);
+    return units;
+  }
+  char letters[64] = {};
+  if (H5Tget_size(type) >= sizeof letters || H5Aread(attribute, type, letters) < 0) return {};
+  return std::string(trim(letters));
+}
+
+// HDF5 would make up zeros for the parts that were never written.
+bool is_stored_whole(hid_t dataset, const std::vector<hsize_t>& shape, std::uint64_t file_bytes) {
+  const Id creation(H5Dget_create_plist(dataset));
+  const hsize_t stored_bytes = H5Dget_storage_size(dataset);
+  if (H5Pget_external_count(creation) != 0 || stored_bytes > file_bytes) return false;
+  hsize_t chunk[2] = {1, 1};
+  hsize_t parts = stored_bytes / std::max<std::size_t>(H5Tget_size(Id(H5Dget_type(dataset))), 1);
+  if (H5Pget_layout(creation) == H5D_CHUNKED) {
+    if (H5Pget_chunk(creation, 2, chunk) < 0 || chunk[0] == 0 || chunk[1] == 0) return false;
+    if (H5Dget_num_chunks(dataset, Id(H5Dget_space(dataset)), &parts) < 0) return false;
+  }
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    if (shape[i] == 0) return true;
+    parts /= (shape[i] - 1) / chunk[i] + 1;
+  }
+  return parts > 0;
+}
+
+hid_t open_file(const std::string& name) {
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  const Id access(H5Pcreate(H5P_FILE_ACCESS));
+  // So that a compressed chunk is unpacked once, not once for each trace in it.
+  H5Pset_cache(access, 0, 10007, kCacheBytes, 1);
+  const hid_t file = H5Fopen(name.c_str(), H5F_ACC_RDONLY, access);
+  if (file < 0) throw InputError("{}: cannot open: HDF5 says '{}'", name, last_failure());
+  return file;
+}
+
+class Hdf5Reader : public TraceReader {
+ public:
+  Hdf5Reader(const BinaryFile& file, const std::string& name)
+      : TraceReader(file.name(), "HDF5"),
+        place_(fmt::format("{}: dataset '{}'", file.name(), name)),
+        file_(open_file(file.name())),
+        values_(H5Dopen2(file_, name.c_str(), H5P_DEFAULT)),
+        shape_(shape_of(values_)),
+        period_{"dt", open_beside(name, "dt")},
+        start_{"t0", open_beside(name, "t0")} {
+    if (name.empty()) {
+      throw InputError("{}: name the dataset of waveforms; {}", file.name(),
+                       list_candidates(file_));
+    }
+    if (shape_.empty()) {
+      throw InputError("{}: {}; {}", place_,
+                       values_ < 0 ? "not found" : "not numbers in 1 or 2 dimensions",
+                       list_candidates(file_));
+    }
+    if (!is_stored_whole(values_, shape_, file.size_bytes())) {
+      throw InputError("{}: its shape claims samples that this file does not hold", place_);
+    }
+    rows_ = shape_.size() == 2 ? shape_[0] : 1;
+    if (const auto doubt = doubt_about_shape(rows_, shape_.back())) warn(*doubt);
+    const std::string units = units_of(values_);
+    if (units == "V" || units == "mV") scale_ = Scale{units == "V" ? 1 : 1e-3};
+    prepare(period_);
+    prepare(start_);
+  }
+
+ private:
+  // One time for each trace, or one for all.
+  struct Times {
+    const char* name;
+    Id dataset;
+    std::optional<double> unit_ns = {};
+    bool shared = false;
+  };
+
+  [[nodiscard]] Id open_beside(const std::string& name, const char* other) const {
+    const std::string path = name.substr(0, name.rfind('/') + 1) + other;
+    return Id(H5Dopen2(file_, path.c_str(), H5P_DEFAULT));
+  }
+
+  void prepare(Times& times) {
+    if (times.dataset < 0) return;
+    times.shared = H5Sget_simple_extent_npoints(Id(H5Dget_space(times.dataset))) == 1;
+    if (times.shared || shape_of(times.dataset) == std::vector{rows_}) {
+      times.unit_ns = time_unit_ns(lower_case(units_of(times.dataset)));
+    }
+    if (!times.unit_ns) {
+      warn(
+          fmt::format("'{}' is not used: it needs a unit of time in 'units' and a value for each "
+                      "trace",
+                      times.name));
+    }
+  }
+
+  [[nodiscard]] InputError trace_error(std::string_view cause) const {
+    return InputError("{}: trace {}: {}", place_, next_row_ - 1, cause);
+  }
+
+  void read_values(hid_t dataset, hid_t selection, hid_t type, hsize_t count, void* target) const {
+    const Id memory(H5Screate_simple(1, &count, nullptr));
+    const Id transfer(H5Pcreate(H5P_DATASET_XFER));
+    const auto refuse_clipping = [](H5T_conv_except_t kind, hid_t, hid_t, void*, void*, void*) {
+      return kind == H5T_CONV_EXCEPT_RANGE_HI ? H5T_CONV_ABORT : H5T_CONV_UNHANDLED;
+    };
+    H5Pset_type_conv_cb(transfer, refuse_clipping, nullptr);
+    if (H5Dread(dataset, type, memory, selection, transfer, target) < 0) {
+      throw trace_error(fmt::format("cannot read: HDF5 says '{}'", last_failure()));
+    }
+  }
+
+  [[nodiscard]] std::optional<double> seconds(const Times& times) const {
+    if (!times.unit_ns) return std::nullopt;
+    const Id space(H5Dget_space(times.dataset));
+    const hsize_t row = next_row_ - 1;
+    if (!times.shared) H5Sselect_elements(space, H5S_SELECT_SET, 1, &row);
+    double value = 0;
+    read_values(times.dataset, space, H5T_NATIVE_DOUBLE, 1, &value);
+    if (!std::isfinite(value)) throw trace_error(fmt::format("'{}' is {}", times.name, value));
+    return value * *times.unit_ns / 1e9;
+  }
+
+  std::optional<Trace> advance() override {
+    if (next_row_ == rows_ || shape_.back() == 0) return std::nullopt;
+    ++next_row_;
+    const Trace trace{.sample_count = shape_.back(),
+                      .scale = scale_,
+                      .period_s = seconds(period_),
+                      .start_s = seconds(start_)};
+    if (trace.period_s && *trace.period_s <= 0) throw trace_error("'dt' is not above 0");
+    return trace;
+  }
+
+  template <class Values>
+  [[nodiscard]] Values read_row(hid_t type, hsize_t first, hsize_t count) const {
+    Values values(count);
+    if (count == 0) return values;
+    const Id space(H5Dget_space(values_));
+    const hsize_t start[] = {next_row_ - 1, first};
+    const hsize_t extent[] = {1, count};
+    const std::size_t skip = 2 - shape_.size();
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, start + skip, nullptr, extent + skip, nullptr);
+    read_values(values_, space, type, count, values.data());
+    return values;
+  }
+
+  Samples fetch(std::uint64_t first, std::size_t count) override {
+    if (class_of(values_) == H5T_INTEGER) return read_row<Codes>(H5T_NATIVE_INT64, first, count);
+    auto values = read_row<Floats>(H5T_NATIVE_DOUBLE, first, count);
+    for (std::size_t i = 0; i < count; ++i) {
+      if (std::isfinite(values[i])) continue;
+      throw trace_error(fmt::format("sample {} is {}", first + i, values[i]));
+    }
+    return values;
+  }
+
+  std::string place_;
+  Id file_;
+  Id values_;
+  std::vector<hsize_t> shape_;
+  Times period_;
+  Times start_;
+  std::optional<Scale> scale_;
+  hsize_t rows_ = 0;
+  hsize_t next_row_ = 0;
+};
+
+}  // namespace
+
+Reader open_hdf5(const BinaryFile& file, const std::string& dataset) {
+  return std::make_unique<Hdf5Reader>(file, dataset);
+}
+
+}  // namespace daqloop::formats::digitizer
