@@ -10,6 +10,7 @@
 
 #include "daqloop/core/error.hpp"
 #include "daqloop/core/files.hpp"
+#include "daqloop/formats/hdf5_error.hpp"
 
 namespace daqloop::formats {
 namespace {
@@ -23,14 +24,7 @@ struct Failure {
 };
 
 void check(std::int64_t status) {
-  if (status >= 0) return;
-  Failure failure;
-  const auto keep_innermost = [](unsigned depth, const H5E_error2_t* error, void* cause) {
-    if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(cause) = error->desc;
-    return herr_t{0};
-  };
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &failure.cause);
-  throw failure;
+  if (status < 0) throw Failure{last_hdf5_error()};
 }
 
 class Handle {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "daqloop/formats/digitizer/readers.hpp"
+#include "daqloop/formats/hdf5_error.hpp"
 #include "daqloop/formats/text_axis.hpp"
 
 namespace daqloop::formats::digitizer {
@@ -26,16 +27,6 @@ class Id {
  private:
   hid_t id_;
 };
-
-std::string last_failure() {
-  std::string cause;
-  const auto keep_innermost = [](unsigned depth, const H5E_error2_t* error, void* text) {
-    if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(text) = error->desc;
-    return herr_t{0};
-  };
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause);
-  return cause;
-}
 
 H5T_class_t class_of(hid_t dataset) { return H5Tget_class(Id(H5Dget_type(dataset))); }
 
@@ -115,7 +106,7 @@ hid_t open_file(const std::string& name) {
   // So that a compressed chunk is unpacked once, not once for each trace in it.
   H5Pset_cache(access, 0, 10007, kCacheBytes, 1);
   const hid_t file = H5Fopen(name.c_str(), H5F_ACC_RDONLY, access);
-  if (file < 0) throw InputError("{}: cannot open: HDF5 says '{}'", name, last_failure());
+  if (file < 0) throw InputError("{}: cannot open: HDF5 says '{}'", name, last_hdf5_error());
   return file;
 }
 
@@ -189,7 +180,7 @@ class Hdf5Reader : public TraceReader {
     };
     H5Pset_type_conv_cb(transfer, refuse_clipping, nullptr);
     if (H5Dread(dataset, type, memory, selection, transfer, target) < 0) {
-      throw trace_error(fmt::format("cannot read: HDF5 says '{}'", last_failure()));
+      throw trace_error(fmt::format("cannot read: HDF5 says '{}'", last_hdf5_error()));
     }
   }
 
