@@ -1,0 +1,49 @@
+#pragma once
+#include <span>
+#include <string>
+#include <vector>
+
+#include "daqloop/host/digitizer/spectra.hpp"
+#include "daqloop/host/digitizer/window_finder.hpp"
+#include "daqloop/testbench/digitizer/settings.hpp"
+#include "daqloop/testbench/result.hpp"
+
+namespace daqloop::testbench::digitizer {
+
+/// How to show codes and samples to the user.
+struct Units {
+  Coding coding;
+  std::string level = "codes";
+  double sample_period_ns = NAN;  ///< NaN shows samples.
+};
+
+/// The start of one trace, and what the algorithms made of it. Results outside it are left out.
+struct Excerpt {
+  std::string title;
+  std::uint64_t position = 0;
+  std::span<const std::uint16_t> codes;  ///< As the ADC gave them.
+  std::span<const Level> levels;         ///< From the trace's first block.
+  std::span<const Record> records;
+  std::span<const Peak> peaks;
+  std::span<const Energy> energies;  ///< For their windows.
+};
+
+/// Plots the trace with its threshold, records, peaks and windows.
+void add_trace_figure(const Excerpt& excerpt, const Settings& settings, const Units& units,
+                      Findings& findings);
+
+struct NamedSpectra {
+  int channel;
+  const host::digitizer::Spectra* spectra;
+};
+
+/// Adds those that have a count, as figures, tables and arrays.
+void add_spectra(std::span<const NamedSpectra> channels, const Units& units, Findings& findings);
+
+/// Adds windows.toml, the same values as metrics, and the windows plotted on `capture`, which
+/// starts at a gate and has the polarity applied.
+void add_window_setup(const host::digitizer::WindowSetup& setup,
+                      std::span<const std::uint16_t> capture, const Units& units,
+                      Findings& findings);
+
+}  // namespace daqloop::testbench::digitizer

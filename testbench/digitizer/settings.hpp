@@ -1,0 +1,32 @@
+#pragma once
+#include <cstddef>
+
+#include "daqloop/core/digitizer/records.hpp"
+#include "daqloop/core/digitizer/settings.hpp"
+#include "daqloop/core/parameters.hpp"
+
+namespace daqloop::testbench::digitizer {
+
+using namespace daqloop::digitizer;
+
+/// How a level in the user's unit, codes or volts, becomes a code: (level - zero) / step.
+struct Coding {
+  std::uint32_t bits = 12;
+  bool negative = false;
+  double step = 1;  ///< Positive.
+  double zero = 0;
+};
+
+/// threshold.*, records.*, peaks.* and energy.*: the same for scenarios and for `process`.
+ParameterTable algorithm_parameters(Owner owner);
+
+/// Throws InputError, naming the parameter, for values that do not go together or that the
+/// registers cannot hold. Energies come out in the user's unit times samples times the calibration.
+Settings algorithm_settings(const Parameters& parameters, const Coding& coding,
+                            std::uint32_t clock_samples, std::size_t channel, std::size_t channels);
+
+/// One number for all channels, or a list with one for each. Throws InputError for any other shape.
+double for_channel(const Parameters& parameters, const char* name, std::size_t channel,
+                   std::size_t channels);
+
+}  // namespace daqloop::testbench::digitizer
