@@ -21,7 +21,8 @@ struct Coding {
 ParameterTable algorithm_parameters(Owner owner);
 
 /// Throws InputError, naming the parameter, for values that do not go together or that the
-/// registers cannot hold. Energies come out in the user's unit times samples times the calibration.
+/// registers cannot hold. Energies come out in codes x samples x the calibration, since 1/256 of a
+/// volt would be too coarse: multiply them by the coding's step.
 Settings algorithm_settings(const Parameters& parameters, const Coding& coding,
                             std::uint32_t clock_samples, std::size_t channel, std::size_t channels);
 
