@@ -75,7 +75,8 @@ void Channel::take(std::uint16_t code, std::optional<std::uint32_t> gate) {
                 .value = settings.negative ? settings.full_scale - code : code};
   sample.captured = sample.position < trace.capture_end;
   if (trace.last_gate) {
-    sample.age = std::min<std::uint64_t>(sample.position - *trace.last_gate, kNoGate);
+    sample.age = static_cast<std::uint32_t>(
+        std::min<std::uint64_t>(sample.position - *trace.last_gate, kNoGate));
   }
   trace.integrator.take(sample);
   trace.tracker.take(sample, trace.ready);

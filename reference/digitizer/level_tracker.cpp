@@ -25,8 +25,8 @@ void LevelTracker::take(const Sample& sample, std::vector<Sample>& ready) {
 
   const std::size_t block_samples = std::size_t{1} << settings_.block_bits;
   if (++taken_ % block_samples != 0) return;
-  means_.push_back(sum_ * 256 >> settings_.block_bits);
-  spreads_.push_back(differences_ * 16 >> settings_.block_bits);
+  means_.push_back(static_cast<std::uint32_t>(sum_ * 256 >> settings_.block_bits));
+  spreads_.push_back(static_cast<std::uint32_t>(differences_ * 16 >> settings_.block_bits));
   sum_ = differences_ = 0;
   if (means_.size() > kWindowBlocks) {
     means_.pop_front();
@@ -49,7 +49,7 @@ Level LevelTracker::level() const {
   }
   const std::uint64_t margin = std::max(std::uint64_t{settings_.minimum} * 256,
                                         std::uint64_t{level.spread} * settings_.gain >> 2);
-  level.threshold = std::min<std::uint64_t>((level.baseline + margin) >> 8, 65535);
+  level.threshold = std::min(static_cast<std::uint32_t>((level.baseline + margin) >> 8), 65535U);
   return level;
 }
 

@@ -87,7 +87,8 @@ void PeakFinder::apply_hysteresis(const Sample& sample, const std::optional<Peak
 
 void PeakFinder::close_clock() {
   if (confirmed_.size() > kPeaksPerClock) {
-    confirmed_[kPeaksPerClock - 1].left_out = confirmed_.size() - kPeaksPerClock;
+    confirmed_[kPeaksPerClock - 1].left_out =
+        static_cast<std::uint16_t>(confirmed_.size() - kPeaksPerClock);
     confirmed_.resize(kPeaksPerClock);
   }
   peaks_.insert(peaks_.end(), confirmed_.begin(), confirmed_.end());

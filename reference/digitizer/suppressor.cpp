@@ -21,8 +21,7 @@ void Suppressor::take(const Sample& sample) {
 
   send_whole_records();
   const std::int64_t next_begin = taken_ + 1 - needed - settings_.pre;  // At the earliest.
-  if (next_begin - open_->end >= std::max<std::int64_t>(settings_.merge_gap, 1) &&
-      taken_ > open_->end) {
+  if (next_begin - open_->end >= std::max<std::int64_t>(settings_.merge_gap, 1)) {
     send_record(open_->end, 0);
     open_.reset();
   }
@@ -63,7 +62,7 @@ void Suppressor::send_record(std::int64_t end, std::uint16_t flags) {
                              .samples = static_cast<std::uint16_t>(end - range.begin),
                              .flags = flags});
   for (std::int64_t number = range.begin; number < end; ++number) {
-    output_.samples.push_back(at(number).value);
+    output_.samples.push_back(static_cast<std::uint16_t>(at(number).value));
   }
 }
 

@@ -34,10 +34,10 @@ void append_samples(Bytes& bytes, std::span<const std::uint16_t> samples, std::u
   for (const std::uint16_t sample : samples) {
     pending = pending << adc_bits | sample;
     for (pending_bits += adc_bits; pending_bits >= 8; pending_bits -= 8) {
-      bytes.push_back(pending >> (pending_bits - 8));
+      append_big_endian(bytes, pending >> (pending_bits - 8), 1);
     }
   }
-  if (pending_bits > 0) bytes.push_back(pending << (8 - pending_bits));
+  if (pending_bits > 0) append_big_endian(bytes, pending << (8 - pending_bits), 1);
 }
 
 }  // namespace

@@ -15,6 +15,8 @@ std::uint32_t whole(const Parameters& parameters, const std::string& name) {
   return parameters.integer_as<std::uint32_t>(name);
 }
 
+std::uint32_t rounded(double value) { return static_cast<std::uint32_t>(std::llround(value)); }
+
 std::uint32_t height_codes(const Parameters& parameters, const char* name, const Coding& coding) {
   const double codes = std::round(parameters.number(name) / coding.step);
   if (codes >= std::ldexp(1, static_cast<int>(coding.bits))) {
@@ -29,8 +31,7 @@ void set_threshold(const Parameters& parameters, const Coding& coding, Settings&
     throw parameters.error("threshold.block_samples", "must be a power of two");
   }
   settings.block_bits = std::countr_zero(block_samples);
-  settings.gain =
-      std::lround(parameters.number("threshold.sigmas") * 32 / std::numbers::inv_sqrtpi);
+  settings.gain = rounded(parameters.number("threshold.sigmas") * 32 / std::numbers::inv_sqrtpi);
   settings.minimum = height_codes(parameters, "threshold.minimum", coding);
   settings.baseline_is_fixed = parameters.text("threshold.baseline") == "fixed";
   if (!settings.baseline_is_fixed) {
@@ -43,7 +44,7 @@ void set_threshold(const Parameters& parameters, const Coding& coding, Settings&
                                        coding.zero + settings.full_scale * coding.step));
   }
   settings.fixed_baseline =
-      std::lround((coding.negative ? settings.full_scale - code : code) * kBaselineSteps);
+      rounded((coding.negative ? settings.full_scale - code : code) * kBaselineSteps);
 }
 
 double period_samples(const Parameters& parameters) {
@@ -93,7 +94,7 @@ Window window(const Parameters& parameters, const char* kind, std::uint32_t whol
 
 void set_energy(const Parameters& parameters, double calibration, Settings& settings) {
   settings.delay = whole(parameters, "energy.delay_samples");
-  settings.period = std::llround(period_samples(parameters) * kPeriodSteps);
+  settings.period = rounded(period_samples(parameters) * kPeriodSteps);
   settings.pulses = whole(parameters, "energy.pulses");
   settings.noise = window(parameters, "noise", settings.period >> 16);
   settings.pulse = window(parameters, "pulse", settings.period >> 16);
@@ -108,8 +109,7 @@ void set_energy(const Parameters& parameters, double calibration, Settings& sett
   int exponent = 0;
   const double mantissa =
       std::frexp(kEnergySteps * calibration / settings.noise.length(), &exponent);
-  settings.factor =
-      std::min(std::lround(std::ldexp(mantissa, kFactorBits)), (1L << kFactorBits) - 1);
+  settings.factor = std::min(rounded(std::ldexp(mantissa, kFactorBits)), (1U << kFactorBits) - 1);
   settings.shift = kFactorBits - exponent;
 }
 
