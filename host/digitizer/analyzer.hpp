@@ -1,6 +1,8 @@
 #pragma once
+#include <array>
 #include <cmath>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -33,6 +35,7 @@ class Analyzer {
   Analyzer(const Settings& settings, OffsetPattern pattern);
 
   /// A record and its continuations give one measurement, which may come with a later call.
+  /// Throws std::invalid_argument if `samples` are not exactly those of the records.
   void measure(std::span<const Record> records, std::span<const std::uint16_t> samples,
                std::vector<Measurement>& measurements);
   void measure(std::span<const Peak> peaks, std::vector<Measurement>& measurements) const;
@@ -41,8 +44,38 @@ class Analyzer {
   void finish(std::vector<Measurement>& measurements);
 
  private:
+  /// The highest sample of a record so far. Levels are from the baseline, and NaN where unknown.
+  struct Top {
+    double rank = -HUGE_VAL;
+    std::uint64_t index = 0;
+    std::uint64_t flat_begin = 0;  ///< The run of equal codes that it is part of.
+    std::uint64_t flat_end = 0;
+    std::array<double, 5> around{};  ///< From two samples before it to two after.
+    double gate_to_record = NAN;     ///< From the last gate known before it to the first sample.
+  };
+  /// A record and its continuations, seen one sample at a time, so that a split changes nothing.
+  struct OpenRecord {
+    std::uint64_t position = 0;
+    double baseline = 0;
+    std::uint16_t flags = 0;
+    std::uint64_t samples = 0;
+    double area = 0;
+    std::array<double, 2> last_levels{NAN, NAN};
+    std::uint16_t last_code = 0;
+    std::uint64_t flat_begin = 0;  ///< Of the run of equal codes that the last sample is part of.
+    Top top{};
+  };
+
+  void extend(OpenRecord& open, const Record& part, std::span<const std::uint16_t> codes) const;
+  [[nodiscard]] Measurement conclude(const OpenRecord& open) const;
+
   Settings settings_;
-  OffsetPattern pattern_;
+  double calibration_;
+  // What the pattern adds, by position modulo its size; never empty.
+  std::vector<double> sample_offsets_;
+  std::vector<std::array<double, 4>> peak_offsets_;
+  std::vector<double> energy_offsets_;
+  std::optional<OpenRecord> open_;
 };
 
 }  // namespace daqloop::host::digitizer

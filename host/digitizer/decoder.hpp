@@ -27,11 +27,14 @@ struct ChannelRecords {
   std::vector<Peak> peaks;
   std::vector<Energy> energies;
   std::vector<Gap> gaps;
+
+  void clear();  ///< Keeps the memory.
 };
 
 /// Reads the board's records. One thread only.
 class Decoder {
  public:
+  /// Throws std::invalid_argument for settings that no board has.
   explicit Decoder(const WireSettings& settings);
 
   /// `bytes` are the bodies of one or more datagrams in a row. Appends to `channels`, which has one
@@ -40,6 +43,14 @@ class Decoder {
   std::size_t decode(ByteView bytes, std::span<ChannelRecords> channels);
 
  private:
+  struct Head;
+  // Each gives the record's size, or 0 if it is not sound. `record` runs to the end of the input.
+  std::size_t read_samples(const Head& head, ByteView record, ChannelRecords& channel);
+  std::size_t read_peak(const Head& head, ByteView record, ChannelRecords& channel);
+  std::size_t read_energy(const Head& head, ByteView record, ChannelRecords& channel);
+  static std::size_t read_gap(const Head& head, ChannelRecords& channel);
+  std::uint64_t position_of(const Head& head);
+
   WireSettings settings_;
   std::vector<std::uint64_t> last_positions_;
 };

@@ -6,6 +6,7 @@
 #include "daqloop/host/digitizer/decoder.hpp"
 #include "daqloop/host/digitizer/spectra.hpp"
 #include "daqloop/host/frame.hpp"
+#include "daqloop/host/frame_ring.hpp"
 
 namespace daqloop::host::digitizer {
 
@@ -28,7 +29,7 @@ class Pipeline : public FrameSink {
  public:
   using Consumer = std::function<void(const Frame&, const FrameResult&)>;
 
-  /// `open_frames` is how many slots the assembler may hold.
+  /// `open_frames` is how many slots the assembler may hold. `consumer` may be empty.
   Pipeline(const WireSettings& wire, const std::vector<ChannelSetup>& channels,
            std::size_t max_frame_bytes, std::size_t open_frames, Consumer consumer);
 
@@ -39,6 +40,19 @@ class Pipeline : public FrameSink {
   void finish();
 
   [[nodiscard]] const Spectra& spectra(std::size_t channel) const;
+
+ private:
+  void measure(std::size_t channel);
+
+  Mode mode_;
+  Decoder decoder_;
+  FrameRing ring_;
+  Consumer consumer_;
+  // These four: [channel].
+  std::vector<Analyzer> analyzers_;
+  std::vector<ChannelRecords> records_;
+  std::vector<std::vector<Measurement>> measurements_;
+  std::vector<Spectra> spectra_;
 };
 
 }  // namespace daqloop::host::digitizer

@@ -1,0 +1,193 @@
+#include "daqloop/host/digitizer/analyzer.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+namespace daqloop::host::digitizer {
+namespace {
+
+struct Maximum {
+  double time_samples = 0;
+  double amplitude_codes = 0;
+};
+
+// The maximum near `top`, from four levels in a row. It is that of a parabola fitted to their
+// square roots, which is close to a pulse's shape and, unlike a logarithm, bears levels near the
+// baseline. The outer level lowers the noise but feels a tail most, so it gets a small weight.
+Maximum interpolate(double outer, double before, double top, double after) {
+  constexpr double kOuterWeight = 1.0 / 32;
+  constexpr double kResolvedNeighbour = 1.0 / 8;
+  if (!(top > 0) || std::isnan(before) || std::isnan(after)) return {0, top};
+  const auto root = [](double level) { return level > 0 ? std::sqrt(level) : 0.0; };
+  // An outer level that does not fall away belongs to noise, or to another pulse.
+  const double weight = outer > 0 && outer < top ? kOuterWeight * outer : 0;
+  double left = root(before);
+  double middle = root(top);
+  double right = root(after);
+  // Least squares moves four points onto a parabola by sharing out their third difference.
+  const double share = (right - 3 * middle + 3 * left - root(outer)) * weight / (top + 19 * weight);
+  left -= 3 * share;
+  middle += 3 * share;
+  right -= share;
+
+  const double curvature = 2 * middle - left - right;
+  if (!(curvature > 0)) return {0, top};
+  const double slope = (right - left) / 2;
+  const double time = std::clamp(slope / curvature, -1.0, 1.0);
+  // After a step, a parabola would overshoot a top that may well be flat.
+  if (std::min(before, after) < kResolvedNeighbour * top) return {time, top};
+  const double height = middle + time * (slope - curvature * time / 2);
+  return {time, height * height};
+}
+
+// Of the pattern's offsets over `count` positions from `first`, which may be negative.
+double offset_sum(const std::vector<double>& offsets, std::int64_t first, std::int64_t count) {
+  const auto size = static_cast<std::int64_t>(offsets.size());
+  double sum = 0;
+  for (std::int64_t p = first; p < first + count; ++p) sum += offsets[(p % size + size) % size];
+  return sum;
+}
+
+double since_gate(std::uint32_t age) { return age == kNoGate ? NAN : static_cast<double>(age); }
+
+}  // namespace
+
+Analyzer::Analyzer(const Settings& settings, OffsetPattern pattern)
+    : settings_(settings),
+      calibration_(std::ldexp(1.0 * settings.factor * settings.noise.length() / kEnergySteps,
+                              -static_cast<int>(settings.shift))),
+      sample_offsets_(std::move(pattern.offsets_codes)) {
+  if (sample_offsets_.empty()) sample_offsets_ = {0};
+  const std::int64_t width = settings.smoothing;
+  for (std::int64_t phase = 0; phase < std::ssize(sample_offsets_); ++phase) {
+    const auto smoothed = [&](std::int64_t step) {
+      return offset_sum(sample_offsets_, phase + step - width / 2, width);
+    };
+    peak_offsets_.push_back({smoothed(-2), smoothed(-1), smoothed(0), smoothed(1)});
+    const auto mean = [&](Window window) {
+      return offset_sum(sample_offsets_, phase + window.start, window.length()) / window.length();
+    };
+    energy_offsets_.push_back(calibration_ * settings.pulse.length() *
+                              (mean(settings.pulse) - mean(settings.noise)));
+  }
+}
+
+void Analyzer::measure(std::span<const Record> records, std::span<const std::uint16_t> samples,
+                       std::vector<Measurement>& measurements) {
+  std::size_t expected_samples = 0;
+  for (const Record& record : records) expected_samples += record.samples;
+  if (expected_samples != samples.size()) {
+    throw std::invalid_argument("the samples are not those of the records");
+  }
+  for (const Record& record : records) {
+    const bool follows = open_ && (record.flags & kContinued) != 0 &&
+                         record.position == open_->position + open_->samples;
+    if (!follows) finish(measurements);
+    OpenRecord open = open_ ? *open_
+                            : OpenRecord{.position = record.position,
+                                         .baseline = record.baseline / kBaselineSteps};
+    open.flags = (open.flags & ~kContinues) | (follows ? record.flags & ~kContinued : record.flags);
+    extend(open, record, samples.first(record.samples));
+    samples = samples.subspan(record.samples);
+    if ((record.flags & kContinues) != 0) {
+      open_ = open;
+    } else {
+      open_.reset();
+      measurements.push_back(conclude(open));
+    }
+  }
+}
+
+void Analyzer::finish(std::vector<Measurement>& measurements) {
+  if (open_) measurements.push_back(conclude(*open_));
+  open_.reset();
+}
+
+void Analyzer::extend(OpenRecord& open, const Record& part,
+                      std::span<const std::uint16_t> codes) const {
+  const double gate_to_record = since_gate(part.age) - static_cast<double>(open.samples);
+  Top& top = open.top;
+  std::size_t phase = part.position % sample_offsets_.size();
+  for (const std::uint16_t code : codes) {
+    const std::uint64_t index = open.samples++;
+    // The ADC clips after its offset is added, so a clipped sample has none, and is the highest.
+    const bool is_clipped = code >= settings_.full_scale;
+    const double level = code - open.baseline - (is_clipped ? 0 : sample_offsets_[phase]);
+    const double rank = is_clipped ? HUGE_VAL : level;
+    if (++phase == sample_offsets_.size()) phase = 0;
+
+    open.area += level;
+    if (code != open.last_code) open.flat_begin = index;
+    if (rank > top.rank) {
+      const auto [outer, before] = open.last_levels;
+      top = {rank, index, open.flat_begin, 0, {outer, before, level, NAN, NAN}, gate_to_record};
+    } else if (index == top.index + 1) {
+      top.around[3] = level;
+    } else if (index == top.index + 2) {
+      top.around[4] = level;
+    }
+    if (open.flat_begin == top.flat_begin) top.flat_end = index + 1;
+    open.last_levels = {open.last_levels[1], level};
+    open.last_code = code;
+  }
+}
+
+Measurement Analyzer::conclude(const OpenRecord& open) const {
+  Measurement result{.position = open.position, .samples = open.samples, .flags = open.flags};
+  if (open.samples == 0) return result;
+  const Top& top = open.top;
+  const auto [first, before, highest, after, last] = top.around;
+  const bool is_clipped = top.rank == HUGE_VAL;
+  if (is_clipped) result.flags |= kClipped;
+  if (is_clipped || top.flat_end - top.flat_begin > 2) {
+    result.time_samples = static_cast<double>(top.flat_begin + top.flat_end - 1) / 2;
+    result.amplitude_codes = highest;
+  } else {
+    // The outer level comes from the side on which the maximum lies.
+    const bool is_late = after > before;
+    const Maximum maximum = is_late ? interpolate(last, after, highest, before)
+                                    : interpolate(first, before, highest, after);
+    result.time_samples =
+        static_cast<double>(top.index) + (is_late ? -1 : 1) * maximum.time_samples;
+    result.amplitude_codes = maximum.amplitude_codes;
+  }
+  result.flight_samples = top.gate_to_record + result.time_samples;
+  result.energy = open.area * calibration_;
+  return result;
+}
+
+void Analyzer::measure(std::span<const Peak> peaks, std::vector<Measurement>& measurements) const {
+  const double per_sample = 1.0 / settings_.smoothing;
+  // A sum above this holds a sample at full scale. A lower one may too, but cannot show it.
+  const std::uint32_t unclipped_sum = settings_.smoothing * (settings_.full_scale - 1U);
+  for (const Peak& peak : peaks) {
+    const double baseline = peak.baseline / kBaselineSteps;
+    const auto& offsets = peak_offsets_[peak.position % peak_offsets_.size()];
+    const auto level = [&](std::size_t i) {
+      return (peak.sums[i] - offsets[i]) * per_sample - baseline;
+    };
+    const bool is_clipped = peak.sums[2] > unclipped_sum;
+    const Maximum maximum = is_clipped ? Maximum{0, peak.sums[2] * per_sample - baseline}
+                                       : interpolate(level(0), level(1), level(2), level(3));
+    measurements.push_back(
+        {.position = peak.position,
+         .time_samples = maximum.time_samples,
+         .flight_samples = since_gate(peak.age) + maximum.time_samples,
+         .amplitude_codes = maximum.amplitude_codes,
+         .flags = static_cast<std::uint16_t>(peak.flags | (is_clipped ? kClipped : 0))});
+  }
+}
+
+void Analyzer::measure(std::span<const Energy> energies,
+                       std::vector<Measurement>& measurements) const {
+  for (const Energy& energy : energies) {
+    const double offset = energy_offsets_[energy.position % energy_offsets_.size()];
+    measurements.push_back({.position = energy.position,
+                            .energy = static_cast<double>(energy.value) / kEnergySteps - offset,
+                            .pulse_number = energy.pulse_number,
+                            .flags = energy.flags});
+  }
+}
+
+}  // namespace daqloop::host::digitizer
