@@ -1,0 +1,50 @@
+#pragma once
+#include "daqloop/testbench/digitizer/beamline_source.hpp"
+
+namespace daqloop::testbench::digitizer {
+
+/// The check.* parameters. docs/digitizer-physics.md says how each is judged.
+struct PhysicsLimits {
+  double detectable_sigmas = 0;
+  double efficiency_percent = 0;
+  double false_per_million_samples = 0;
+  double record_margin_samples = 0;
+  double time_rms_samples = 0;
+  double time_bias_samples = 0;
+  double amplitude_bias_percent = 0;
+  std::uint64_t ceres_fits = 0;
+  double energy_bias_percent = 0;
+  double energy_noise_percent = 0;
+  bool needs_gate_during_train = false;
+};
+
+/// All that the examiners know of a simulated run. They draw its pulses again as results arrive,
+/// so their memory does not depend on how far the results lag.
+struct Experiment {
+  BeamlinePlan plan;
+  Digitizer digitizer;
+  Settings settings;                 ///< Of channel 0: only the calibrations differ.
+  std::vector<double> calibrations;  ///< [channel], as the user gave them.
+  PhysicsLimits limits;
+
+  [[nodiscard]] std::vector<std::size_t> enabled_channels() const;
+  [[nodiscard]] bool has_pulses() const;
+  /// Whether there is enough noise for rounding to act as more of it, white and of 1/12 codes².
+  [[nodiscard]] bool rounding_is_noise() const { return plan.noise_codes >= 0.5; }
+};
+
+inline constexpr double kRoundingVariance = 1.0 / 12;
+
+/// Efficiency, false results and the count of records or peaks.
+std::unique_ptr<Examiner> detection_examiner(const Experiment& experiment);
+/// Times, amplitudes and flags of records or peaks, beside Ceres and the Cramér-Rao bound.
+std::unique_ptr<Examiner> timing_examiner(const Experiment& experiment);
+/// Numbering, bias, noise and flags of energies.
+std::unique_ptr<Examiner> energy_examiner(const Experiment& experiment);
+
+inline constexpr std::uint64_t kDarkSamples = 1 << 18;
+/// The offsets that the host found in kDarkSamples of each channel.
+std::unique_ptr<Examiner> pattern_examiner(const Experiment& experiment,
+                                           std::span<const host::digitizer::ChannelSetup> channels);
+
+}  // namespace daqloop::testbench::digitizer
