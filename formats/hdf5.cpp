@@ -6,11 +6,11 @@
 #include <functional>
 #include <numeric>
 #include <stdexcept>
-#include <utility>
 
 #include "daqloop/core/error.hpp"
 #include "daqloop/core/files.hpp"
 #include "daqloop/formats/hdf5_error.hpp"
+#include "daqloop/formats/hdf5_handle.hpp"
 
 namespace daqloop::formats {
 namespace {
@@ -23,26 +23,10 @@ struct Failure {
   std::string cause;
 };
 
-void check(std::int64_t status) {
+std::int64_t check(std::int64_t status) {
   if (status < 0) throw Failure{last_hdf5_error()};
+  return status;
 }
-
-class Handle {
- public:
-  Handle(hid_t id, herr_t (*closer)(hid_t)) : id_(id), closer_(closer) { check(id); }
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() {
-    if (id_ >= 0) closer_(id_);
-  }
-  operator hid_t() const { return id_; }
-  // For a handle whose closing writes data, and so can fail.
-  void close() { check(closer_(std::exchange(id_, -1))); }
-
- private:
-  hid_t id_;
-  herr_t (*closer_)(hid_t);
-};
 
 hid_t type_of(const std::uint8_t*) { return H5T_NATIVE_UINT8; }
 hid_t type_of(const std::uint32_t*) { return H5T_NATIVE_UINT32; }
@@ -50,13 +34,14 @@ hid_t type_of(const std::uint64_t*) { return H5T_NATIVE_UINT64; }
 hid_t type_of(const double*) { return H5T_NATIVE_DOUBLE; }
 
 void write_attribute(hid_t object, const char* name, hid_t type, const void* value) {
-  const Handle space(H5Screate(H5S_SCALAR), H5Sclose);
-  const Handle attribute(H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT), H5Aclose);
+  const Hdf5Handle space(check(H5Screate(H5S_SCALAR)));
+  const Hdf5Handle attribute(
+      check(H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT)));
   check(H5Awrite(attribute, type, value));
 }
 
 void write_description(hid_t dataset, const std::string& text) {
-  const Handle type(H5Tcopy(H5T_C_S1), H5Tclose);
+  const Hdf5Handle type(check(H5Tcopy(H5T_C_S1)));
   check(H5Tset_size(type, H5T_VARIABLE));
   check(H5Tset_cset(type, H5T_CSET_UTF8));
   const char* letters = text.c_str();
@@ -80,31 +65,31 @@ void write_dataset(hid_t file, const Array& array, const std::vector<Number>& va
     throw std::logic_error(array.path + " has another size than its shape");
   }
   const auto rank = static_cast<int>(shape.size());
-  const Handle space(H5Screate_simple(rank, shape.data(), nullptr), H5Sclose);
-  const Handle creation(H5Pcreate(H5P_DATASET_CREATE), H5Pclose);
+  const Hdf5Handle space(check(H5Screate_simple(rank, shape.data(), nullptr)));
+  const Hdf5Handle creation(check(H5Pcreate(H5P_DATASET_CREATE)));
   check(H5Pset_obj_track_times(creation, false));  // So that equal data give equal files.
   if (values.size() * sizeof(Number) >= kCompressFromBytes) {
     check(H5Pset_chunk(creation, rank, chunk_shape(shape, sizeof(Number)).data()));
     check(H5Pset_shuffle(creation));
     check(H5Pset_deflate(creation, 1));
   }
-  const Handle links(H5Pcreate(H5P_LINK_CREATE), H5Pclose);
+  const Hdf5Handle links(check(H5Pcreate(H5P_LINK_CREATE)));
   check(H5Pset_create_intermediate_group(links, 1));
   const hid_t type = type_of(values.data());
-  Handle dataset(H5Dcreate2(file, array.path.c_str(), type, space, links, creation, H5P_DEFAULT),
-                 H5Dclose);
+  Hdf5Handle dataset(
+      check(H5Dcreate2(file, array.path.c_str(), type, space, links, creation, H5P_DEFAULT)));
   if (!values.empty()) check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()));
   if (!array.description.empty()) write_description(dataset, array.description);
-  dataset.close();
+  check(dataset.close());
 }
 
 // The file is built in memory and then written as plain bytes, so that a full disk never leaves
 // HDF5 with a file that it cannot close.
 std::string file_image(std::span<const Array> arrays) {
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS), H5Pclose);
+  const Hdf5Handle access(check(H5Pcreate(H5P_FILE_ACCESS)));
   check(H5Pset_fapl_core(access, kChunkBytes, false));
   // HDF5 first looks for the name on disk; nothing can exist below a device.
-  const Handle file(H5Fcreate("/dev/null/image", H5F_ACC_TRUNC, H5P_DEFAULT, access), H5Fclose);
+  const Hdf5Handle file(check(H5Fcreate("/dev/null/image", H5F_ACC_TRUNC, H5P_DEFAULT, access)));
   write_attribute(file, "format_version", H5T_NATIVE_UINT32, &kFormatVersion);
   for (const Array& array : arrays) {
     std::visit([&](const auto& values) { write_dataset(file, array, values); }, array.values);

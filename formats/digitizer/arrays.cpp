@@ -35,6 +35,8 @@ class ArrayReader : public TraceReader {
     Bytes bytes;
   };
 
+  void restart() override { next_row_ = 0; }
+
   std::optional<Trace> advance() override {
     if (next_row_ == rows_ || columns_ == 0) return std::nullopt;
     ++next_row_;

@@ -34,6 +34,12 @@ class EventReader : public TraceReader {
  private:
   virtual Event parse(ByteView header, std::uint64_t offset) = 0;
 
+  void restart() override {
+    next_event_ = layout_.first_event;
+    longest_bytes_ = 0;
+    event_ = {};
+  }
+
   std::optional<Trace> advance() override {
     if (event_.channels > 1) {
       --event_.channels;
@@ -96,10 +102,10 @@ class WaveDumpReader : public EventReader {
     const auto channel = little_endian<std::uint32_t>(header, 12);
     if (offset == 0) channel_ = channel;
     if (size <= kHeaderBytes || size % 2 != 0 || channel >= kMaxChannels || channel != channel_) {
-      throw file().error(offset, "not a WaveDump event's header (size {}, channel {}): {}", size,
-                         channel,
-                         offset == 0 ? "if it was saved without headers, name the format as uint16"
-                                     : "the file is damaged");
+      throw file().error(
+          offset, "not a WaveDump event's header (size {}, channel {}): {}", size, channel,
+          offset == 0 ? "if it was saved without headers, set input.format to uint16 or int16"
+                      : "the file is damaged");
     }
     const std::uint32_t count = (size - kHeaderBytes) / 2;
     if (offset == 0) check_sample_type(std::min<std::uint32_t>(count, 256));
@@ -144,7 +150,7 @@ class WaveDump2Reader : public EventReader {
       throw file().error(
           offset, "not a WaveDump 2 event's header ({} samples, {} ns, {} channels): {}", count,
           period_ns, channels,
-          offset == 0 ? "nor does it start as CoMPASS's do; name the format" : "it is damaged");
+          offset == 0 ? "nor does it start as CoMPASS's do; set input.format" : "it is damaged");
     }
     return {{.sample_count = count,
              .period_s = static_cast<double>(period_ns) / 1e9,

@@ -1,10 +1,14 @@
+#include <fmt/format.h>
 #include <hdf5.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
+#include <map>
 
 #include "daqloop/formats/digitizer/readers.hpp"
 #include "daqloop/formats/hdf5_error.hpp"
+#include "daqloop/formats/hdf5_handle.hpp"
 #include "daqloop/formats/text_axis.hpp"
 
 namespace daqloop::formats::digitizer {
@@ -13,20 +17,7 @@ namespace {
 constexpr std::size_t kCacheBytes = 64 << 20;
 constexpr std::size_t kListedNames = 20;
 
-// Of any kind of object; negative if that could not be opened.
-class Id {
- public:
-  explicit Id(hid_t id) : id_(id) {}
-  Id(const Id&) = delete;
-  Id& operator=(const Id&) = delete;
-  ~Id() {
-    if (id_ >= 0) H5Idec_ref(id_);
-  }
-  operator hid_t() const { return id_; }
-
- private:
-  hid_t id_;
-};
+using Id = Hdf5Handle;
 
 H5T_class_t class_of(hid_t dataset) { return H5Tget_class(Id(H5Dget_type(dataset))); }
 
@@ -41,28 +32,64 @@ std::vector<hsize_t> shape_of(hid_t dataset) {
   return shape;
 }
 
+struct Candidate {
+  std::string name;
+  std::vector<hsize_t> shape;
+};
+
 // Tables first, since files hold many lists that are not waveforms.
-std::string list_candidates(hid_t file) {
+std::vector<Candidate> find_candidates(hid_t file) {
   std::vector<std::string> names;
   const auto collect = [](hid_t, const char* name, const H5L_info_t* link, void* list) {
     if (link->type == H5L_TYPE_HARD) static_cast<std::vector<std::string>*>(list)->push_back(name);
     return herr_t{0};
   };
   H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, collect, &names);
-  std::vector<std::string> tables;
-  std::vector<std::string> lists;
+  std::vector<Candidate> found;
   for (const std::string& name : names) {
     const std::vector<hsize_t> shape = shape_of(Id(H5Dopen2(file, name.c_str(), H5P_DEFAULT)));
-    if (shape.size() == 2) tables.push_back(fmt::format("{} ({} x {})", name, shape[0], shape[1]));
-    if (shape.size() == 1) lists.push_back(fmt::format("{} ({})", name, shape[0]));
+    if (!shape.empty()) found.push_back({name, shape});
   }
-  tables.insert(tables.end(), lists.begin(), lists.end());
-  if (tables.empty()) return "the file has no dataset of numbers with 1 or 2 dimensions";
-  std::string text = "the file has " + tables[0];
-  for (std::size_t i = 1; i < std::min(tables.size(), kListedNames); ++i) text += ", " + tables[i];
-  if (tables.size() > kListedNames)
-    text += fmt::format(" and {} more", tables.size() - kListedNames);
-  return text;
+  std::stable_partition(found.begin(), found.end(),
+                        [](const Candidate& candidate) { return candidate.shape.size() == 2; });
+  return found;
+}
+
+std::string in_words(const std::vector<Candidate>& candidates) {
+  if (candidates.empty()) return "the file has no dataset of numbers with 1 or 2 dimensions";
+  std::string text = "the file has";
+  for (std::size_t i = 0; i < std::min(candidates.size(), kListedNames); ++i) {
+    text += fmt::format("{} {} ({})", i == 0 ? "" : ",", candidates[i].name,
+                        fmt::join(candidates[i].shape, " x "));
+  }
+  if (candidates.size() <= kListedNames) return text;
+  return fmt::format("{} and {} more", text, candidates.size() - kListedNames);
+}
+
+// The N of LEGEND's "chN/raw/waveform/values".
+std::optional<int> legend_channel(std::string_view name) {
+  name = trim(name, "/");
+  if (!name.starts_with("ch")) return std::nullopt;
+  int channel = 0;
+  const char* end = name.data() + name.size();
+  const auto [rest, error] = std::from_chars(name.data() + 2, end, channel);
+  const bool fits =
+      error == std::errc{} && channel >= 0 && std::string_view(rest, end) == "/raw/waveform/values";
+  return fits ? std::optional(channel) : std::nullopt;
+}
+
+// By channel: LEGEND's waveforms, or else the only table, or else the only list.
+std::map<int, std::string> plain_choice(const std::vector<Candidate>& candidates) {
+  std::map<int, std::string> names;
+  for (const Candidate& candidate : candidates) {
+    const std::optional<int> channel = legend_channel(candidate.name);
+    if (channel && !names.emplace(*channel, candidate.name).second) return {};
+  }
+  const bool stands_alone =
+      candidates.size() == 1 ||
+      (candidates.size() > 1 && candidates[0].shape.size() > candidates[1].shape.size());
+  if (names.empty() && stands_alone) names[0] = candidates[0].name;
+  return names;
 }
 
 std::string units_of(hid_t dataset) {
@@ -110,34 +137,51 @@ hid_t open_file(const std::string& name) {
   return file;
 }
 
-class Hdf5Reader : public TraceReader {
+class Dataset {
  public:
-  Hdf5Reader(const BinaryFile& file, const std::string& name)
-      : TraceReader(file.name(), "HDF5"),
-        place_(fmt::format("{}: dataset '{}'", file.name(), name)),
-        file_(open_file(file.name())),
-        values_(H5Dopen2(file_, name.c_str(), H5P_DEFAULT)),
+  Dataset(const BinaryFile& file, hid_t root, const std::string& name)
+      : place_(fmt::format("{}: dataset '{}'", file.name(), name)),
+        values_(H5Dopen2(root, name.c_str(), H5P_DEFAULT)),
         shape_(shape_of(values_)),
-        period_{"dt", open_beside(name, "dt")},
-        start_{"t0", open_beside(name, "t0")} {
-    if (name.empty()) {
-      throw InputError("{}: name the dataset of waveforms; {}", file.name(),
-                       list_candidates(file_));
-    }
+        period_{"dt", open_beside(root, name, "dt")},
+        start_{"t0", open_beside(root, name, "t0")} {
     if (shape_.empty()) {
-      throw InputError("{}: {}; {}", place_,
+      throw InputError("{}: {}; correct input.dataset: {}", place_,
                        values_ < 0 ? "not found" : "not numbers in 1 or 2 dimensions",
-                       list_candidates(file_));
+                       in_words(find_candidates(root)));
     }
     if (!is_stored_whole(values_, shape_, file.size_bytes())) {
       throw InputError("{}: its shape claims samples that this file does not hold", place_);
     }
     rows_ = shape_.size() == 2 ? shape_[0] : 1;
-    if (const auto doubt = doubt_about_shape(rows_, shape_.back())) warn(*doubt);
+    if (const auto doubt = doubt_about_shape(rows_, shape_.back())) warnings_.push_back(*doubt);
     const std::string units = units_of(values_);
     if (units == "V" || units == "mV") scale_ = Scale{units == "V" ? 1 : 1e-3};
     prepare(period_);
     prepare(start_);
+  }
+
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+
+  std::optional<Trace> advance() {
+    if (next_row_ == rows_ || shape_.back() == 0) return std::nullopt;
+    ++next_row_;
+    const Trace trace{.sample_count = shape_.back(),
+                      .scale = scale_,
+                      .period_s = seconds(period_),
+                      .start_s = seconds(start_)};
+    if (trace.period_s && *trace.period_s <= 0) throw trace_error("'dt' is not above 0");
+    return trace;
+  }
+
+  [[nodiscard]] Samples fetch(std::uint64_t first, std::size_t count) const {
+    if (class_of(values_) == H5T_INTEGER) return read_row<Codes>(H5T_NATIVE_INT64, first, count);
+    auto values = read_row<Floats>(H5T_NATIVE_DOUBLE, first, count);
+    for (std::size_t i = 0; i < count; ++i) {
+      if (std::isfinite(values[i])) continue;
+      throw trace_error(fmt::format("sample {} is {}", first + i, values[i]));
+    }
+    return values;
   }
 
  private:
@@ -149,9 +193,9 @@ class Hdf5Reader : public TraceReader {
     bool shared = false;
   };
 
-  [[nodiscard]] Id open_beside(const std::string& name, const char* other) const {
+  static Id open_beside(hid_t root, const std::string& name, const char* other) {
     const std::string path = name.substr(0, name.rfind('/') + 1) + other;
-    return Id(H5Dopen2(file_, path.c_str(), H5P_DEFAULT));
+    return Id(H5Dopen2(root, path.c_str(), H5P_DEFAULT));
   }
 
   void prepare(Times& times) {
@@ -161,7 +205,7 @@ class Hdf5Reader : public TraceReader {
       times.unit_ns = time_unit_ns(lower_case(units_of(times.dataset)));
     }
     if (!times.unit_ns) {
-      warn(
+      warnings_.push_back(
           fmt::format("'{}' is not used: it needs a unit of time in 'units' and a value for each "
                       "trace",
                       times.name));
@@ -195,17 +239,6 @@ class Hdf5Reader : public TraceReader {
     return value * *times.unit_ns / 1e9;
   }
 
-  std::optional<Trace> advance() override {
-    if (next_row_ == rows_ || shape_.back() == 0) return std::nullopt;
-    ++next_row_;
-    const Trace trace{.sample_count = shape_.back(),
-                      .scale = scale_,
-                      .period_s = seconds(period_),
-                      .start_s = seconds(start_)};
-    if (trace.period_s && *trace.period_s <= 0) throw trace_error("'dt' is not above 0");
-    return trace;
-  }
-
   template <class Values>
   [[nodiscard]] Values read_row(hid_t type, hsize_t first, hsize_t count) const {
     Values values(count);
@@ -219,18 +252,7 @@ class Hdf5Reader : public TraceReader {
     return values;
   }
 
-  Samples fetch(std::uint64_t first, std::size_t count) override {
-    if (class_of(values_) == H5T_INTEGER) return read_row<Codes>(H5T_NATIVE_INT64, first, count);
-    auto values = read_row<Floats>(H5T_NATIVE_DOUBLE, first, count);
-    for (std::size_t i = 0; i < count; ++i) {
-      if (std::isfinite(values[i])) continue;
-      throw trace_error(fmt::format("sample {} is {}", first + i, values[i]));
-    }
-    return values;
-  }
-
   std::string place_;
-  Id file_;
   Id values_;
   std::vector<hsize_t> shape_;
   Times period_;
@@ -238,12 +260,71 @@ class Hdf5Reader : public TraceReader {
   std::optional<Scale> scale_;
   hsize_t rows_ = 0;
   hsize_t next_row_ = 0;
+  std::vector<std::string> warnings_;
+};
+
+// Opens one dataset at a time, since each has a cache of its own.
+class Hdf5Reader : public TraceReader {
+ public:
+  Hdf5Reader(BinaryFile file, const std::string& name)
+      : TraceReader(file.name(), "HDF5"), file_(std::move(file)), root_(open_file(file_.name())) {
+    if (name.empty()) {
+      choose_datasets();
+    } else {
+      names_[legend_channel(name).value_or(0)] = name;
+    }
+    restart();
+  }
+
+ private:
+  void choose_datasets() {
+    const std::vector<Candidate> candidates = find_candidates(root_);
+    names_ = plain_choice(candidates);
+    if (names_.empty()) {
+      throw InputError("{}: set input.dataset to the dataset of waveforms; {}", file_.name(),
+                       in_words(candidates));
+    }
+    const std::string& first = names_.begin()->second;
+    if (candidates.size() > 1 && !legend_channel(first)) {
+      warn(fmt::format("its only table, '{}', is read; input.dataset names another", first));
+    }
+  }
+
+  void restart() override {
+    current_ = names_.begin();
+    dataset_.reset();
+  }
+
+  std::optional<Trace> advance() override {
+    for (; current_ != names_.end(); ++current_, dataset_.reset()) {
+      if (!is_wanted(current_->first)) continue;
+      if (!dataset_) {
+        dataset_ = std::make_unique<Dataset>(file_, root_, current_->second);
+        for (const std::string& warning : dataset_->warnings()) warn(warning);
+      }
+      if (std::optional<Trace> trace = dataset_->advance()) {
+        trace->channel = current_->first;
+        return trace;
+      }
+    }
+    return std::nullopt;
+  }
+
+  Samples fetch(std::uint64_t first, std::size_t count) override {
+    return dataset_->fetch(first, count);
+  }
+
+  BinaryFile file_;
+  Id root_;
+  std::map<int, std::string> names_;  // By channel.
+  std::map<int, std::string>::const_iterator current_;
+  std::unique_ptr<Dataset> dataset_;
 };
 
 }  // namespace
 
-Reader open_hdf5(const BinaryFile& file, const std::string& dataset) {
-  return std::make_unique<Hdf5Reader>(file, dataset);
+Reader open_hdf5(BinaryFile file, const std::string& dataset) {
+  return std::make_unique<Hdf5Reader>(std::move(file), dataset);
 }
 
 }  // namespace daqloop::formats::digitizer

@@ -77,13 +77,16 @@ class LecroyReader : public TraceReader {
     if (period <= 0) throw file_.error(base_ + 176, "damaged: a period of {} s", period);
     // Through its shortest decimal, so that 1 ns is not 0.99999997 ns.
     trace_.period_s = parse_number(fmt::format("{}", period), '.');
-    trace_.start_s = field<double>(180);
+    first_start_s_ = field<double>(180);
     const auto source = field<std::uint16_t>(344);
     trace_.channel = source < 8 ? source + 1 : 0;
   }
 
+  void restart() override { next_segment_ = 0; }
+
   std::optional<Trace> advance() override {
     if (next_segment_ == segments_) return std::nullopt;
+    trace_.start_s = first_start_s_;
     if (segments_ > 1) {
       const std::uint64_t offset = triggers_ + next_segment_ * kTriggerBytes;
       trace_.trigger_s = number_at<double>(offset);
@@ -106,6 +109,7 @@ class LecroyReader : public TraceReader {
   std::uint64_t samples_ = 0;
   std::uint64_t segments_ = 0;
   std::uint64_t next_segment_ = 0;
+  double first_start_s_ = 0;
   Trace trace_;
 };
 

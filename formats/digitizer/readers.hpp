@@ -14,7 +14,7 @@ Reader open_compass(BinaryFile file);
 Reader open_lecroy(BinaryFile file);
 Reader open_npy(BinaryFile file);
 Reader open_raw(BinaryFile file, NumberType type);
-Reader open_hdf5(const BinaryFile& file, const std::string& dataset);
+Reader open_hdf5(BinaryFile file, const std::string& dataset);
 Reader open_text(const std::filesystem::path& path);
 
 /// The first bytes of a file: enough for any signature.

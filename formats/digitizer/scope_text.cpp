@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "daqloop/formats/digitizer/text_traces.hpp"
 #include "daqloop/formats/text_axis.hpp"
@@ -26,6 +27,21 @@ std::optional<int> channel_in(std::string_view heading) {
   const std::string name = key.substr(0, digit);
   if (digit == std::string::npos || (name != "ch" && name != "channel" && name != "c")) return {};
   return std::stoi(key.substr(digit, 3));
+}
+
+// As their headings say; any other, such as "MATH", takes the next number that is free.
+std::vector<int> number_channels(std::span<const TextColumn> columns) {
+  std::vector<int> channels;
+  std::set<int> taken;
+  for (const TextColumn& column : columns) {
+    const std::optional<int> named = channel_in(column.heading);
+    channels.push_back(named && taken.insert(*named).second ? *named : -1);
+  }
+  int next = taken.empty() ? 0 : *taken.rbegin() + 1;
+  for (int& channel : channels) {
+    if (channel < 0) channel = next++;
+  }
+  return channels;
 }
 
 std::optional<Scale> scale_in(std::string_view heading) {
@@ -60,13 +76,14 @@ class ScopeText {
     if (!has_axis && (scope_ || key_of(table_.columns[0].heading).starts_with("time"))) {
       throw file_.error(table_.line_numbers[0], "a column of times and one of samples are needed");
     }
+    const std::vector<int> channels = number_channels(std::span(table_.columns).subspan(has_axis));
     for (std::size_t first = 0; first < rows; first += length) {
       Trace trace = has_axis ? time_axis(first, length) : Trace{.period_s = stated_period_s()};
       trace.sample_count = length;
       if (trigger_s_.size() == rows / length) trace.trigger_s = trigger_s_[first / length];
       for (std::size_t i = has_axis; i < table_.columns.size(); ++i) {
         const TextColumn& column = table_.columns[i];
-        trace.channel = channel_in(column.heading).value_or(static_cast<int>(i - has_axis));
+        trace.channel = channels[i - has_axis];
         trace.scale = scale_in(column.heading);
         if (!trace.scale && scope_) trace.scale = scale_in(vertical_unit_);
         const auto part = std::span(column.values).subspan(first, length);

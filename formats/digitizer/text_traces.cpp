@@ -106,6 +106,8 @@ class TextReader : public TraceReader {
   }
 
  private:
+  void restart() override { next_ = 0; }
+
   std::optional<Trace> advance() override {
     if (next_ == entries_.size()) return std::nullopt;
     return entries_[next_++].trace;

@@ -26,15 +26,16 @@ Format format_without_signature(const BinaryFile& file, std::string_view start,
   if (extension == ".npy") return Format::kNpy;
   if (extension == ".trc") return Format::kLecroy;
   if (extension == ".h5" || extension == ".hdf5" || extension == ".lh5") return Format::kHdf5;
-  if (start.size() >= 2 && (start[0] & 0xf0) == 0xe0 && start[1] == '\xca') return Format::kCompass;
   // Small binary numbers can pass for the start of UTF-16, but not for lines of it.
   const bool has_lines = start.find_first_of("\r\n") != std::string_view::npos &&
                          start.find(std::string_view("\0\0\0", 3)) == std::string_view::npos;
   const bool text = looks_like_text(Bytes(start.begin(), start.end()));
   if (extension == ".dat") return text && has_lines ? Format::kText : Format::kWaveDump;
+  // After .dat, since the size of a WaveDump event can read as this word.
+  if (start.size() >= 2 && (start[0] & 0xf0) == 0xe0 && start[1] == '\xca') return Format::kCompass;
   if (extension == ".bin") return Format::kWaveDump2;
   if (text || extension == ".csv" || extension == ".txt") return Format::kText;
-  throw file.error(0, "neither a signature nor the extension tells the format; name the format");
+  throw file.error(0, "neither a signature nor the extension tells the format; set input.format");
 }
 
 }  // namespace
@@ -44,8 +45,10 @@ TraceReader::TraceReader(std::string file_name, std::string format)
 
 std::optional<Trace> TraceReader::next() {
   if (ended_) return std::nullopt;
-  const std::optional<Trace> trace = advance();
-  if (!trace && sample_count_ == 0) throw InputError("{}: holds no samples", file_name_);
+  std::optional<Trace> trace = advance();
+  while (trace && !is_wanted(trace->channel)) trace = advance();
+  if (!trace && sample_count_ == 0 && !channel_)
+    throw InputError("{}: holds no samples", file_name_);
   ended_ = !trace;
   if (trace) sample_count_ = trace->sample_count;
   position_ = trace ? 0 : sample_count_;
@@ -58,6 +61,17 @@ Samples TraceReader::read(std::size_t max_count) {
   Samples samples = fetch(position_, count);
   position_ += count;
   return samples;
+}
+
+void TraceReader::skip(std::size_t max_count) {
+  position_ += std::min<std::uint64_t>(max_count, sample_count_ - position_);
+}
+
+void TraceReader::rewind(std::optional<int> channel) {
+  channel_ = channel;
+  sample_count_ = position_ = 0;
+  ended_ = false;
+  restart();
 }
 
 void TraceReader::warn(const std::string& text) {
@@ -74,13 +88,13 @@ std::unique_ptr<TraceReader> open_traces(const std::filesystem::path& path,
   const std::string start = read_start(file);
   std::optional<Format> format = format_by_signature(start);
   if (format && selection.format && format != selection.format) {
-    throw file.error(0, "the file has the signature of another format than the one named");
+    throw file.error(0, "the file has the signature of another format than input.format names");
   }
   if (!format) format = selection.format;
   if (!format)
     format = format_without_signature(file, start, lower_case(path.extension().string()));
   if (format != Format::kHdf5 && !selection.dataset.empty()) {
-    throw file.error(0, "a dataset is named, but this is not an HDF5 file");
+    throw file.error(0, "input.dataset is set, but this is not an HDF5 file");
   }
   switch (*format) {
     case Format::kWaveDump: return open_wavedump(std::move(file));
@@ -88,7 +102,7 @@ std::unique_ptr<TraceReader> open_traces(const std::filesystem::path& path,
     case Format::kCompass: return open_compass(std::move(file));
     case Format::kLecroy: return open_lecroy(std::move(file));
     case Format::kText: return open_text(path);
-    case Format::kHdf5: return open_hdf5(file, selection.dataset);
+    case Format::kHdf5: return open_hdf5(std::move(file), selection.dataset);
     case Format::kNpy: return open_npy(std::move(file));
     case Format::kInt16: return open_raw(std::move(file), {NumberType::kSigned, 2});
     case Format::kUint16: return open_raw(std::move(file), {NumberType::kUnsigned, 2});

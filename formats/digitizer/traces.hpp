@@ -30,7 +30,9 @@ struct Selection {
   /// If absent, the file's signature decides, or else its extension. One that contradicts a
   /// signature is refused.
   std::optional<Format> format;
-  std::string dataset;  ///< For HDF5, which needs it, and for nothing else.
+  /// For HDF5 alone. If empty: every channel of LEGEND's layout, or else the only table, or else
+  /// the only list.
+  std::string dataset;
 };
 
 using Codes = std::vector<std::int64_t>;
@@ -67,8 +69,11 @@ class TraceReader {
   /// Moves on, past any samples left unread. Absent at the end. A file with no trace is an error.
   [[nodiscard]] std::optional<Trace> next();
   /// Up to `max_count` further samples of that trace; none once it is used up. All traces of a
-  /// file give the same alternative.
+  /// channel give the same alternative.
   [[nodiscard]] Samples read(std::size_t max_count);
+  void skip(std::size_t max_count);
+  /// Goes back before the first trace. With a channel, next() then passes over all others.
+  void rewind(std::optional<int> channel = {});
 
   [[nodiscard]] const std::string& format() const { return format_; }  ///< In words, for reports.
   /// What was assumed or left out, such as a last CAEN event that is cut short. Complete once
@@ -79,9 +84,11 @@ class TraceReader {
   TraceReader(std::string file_name, std::string format);
   /// Keeps one of each text.
   void warn(const std::string& text);
+  [[nodiscard]] bool is_wanted(int channel) const { return channel_.value_or(channel) == channel; }
 
  private:
-  /// Not called again once it has given none.
+  virtual void restart() = 0;
+  /// Not called again once it has given none, before restart().
   virtual std::optional<Trace> advance() = 0;
   /// Of the current trace, and always within it.
   virtual Samples fetch(std::uint64_t first, std::size_t count) = 0;
@@ -89,6 +96,7 @@ class TraceReader {
   std::string file_name_;
   std::string format_;
   std::vector<std::string> warnings_;
+  std::optional<int> channel_;
   std::uint64_t sample_count_ = 0;
   std::uint64_t position_ = 0;
   bool ended_ = false;

@@ -142,8 +142,8 @@ TEST(WaveformFormat, IsNeverGuessed) {
   const Rows rows{{-13587, 32767, 0, -1}};  // The first reads as CoMPASS's 0xCAED.
   EXPECT_EQ(read_bytes("a.i16", packed<std::int16_t>(rows)).rows, rows);
   const std::string bare = packed<std::int16_t>(kRows) + packed<std::int16_t>(kRows);
-  EXPECT_THAT(refusal("a", bare), HasSubstr("name the format"));
-  EXPECT_THAT(refusal("a.bin", bare), HasSubstr("name the format"));
+  EXPECT_THAT(refusal("a", bare), HasSubstr("set input.format"));
+  EXPECT_THAT(refusal("a.bin", bare), HasSubstr("set input.format"));
   EXPECT_THAT(refusal("a.raw", bare + "x"), HasSubstr("byte 32: the file ends within a sample"));
   EXPECT_THAT(refusal("a", npy_file("|u1", "(2,)", "AB"), {Format::kInt16}),
               HasSubstr("signature"));
@@ -162,6 +162,46 @@ TEST(TraceReader, SkipsSamplesLeftUnread) {
   EXPECT_FALSE(reader->next());
 }
 
+TEST(TraceReader, RewindsToOneChannel) {
+  const test::Scratch scratch;
+  const auto reader = open_traces(scratch.write("a.bin", compass_file(8)));
+  for (const int channel : {1, 0, 1}) {
+    reader->rewind(channel);
+    EXPECT_EQ(reader->next().value().channel, channel);
+    reader->skip(3);
+    EXPECT_EQ(std::get<Codes>(reader->read(99)), Codes{channel == 0 ? 4 : 8});
+    EXPECT_FALSE(reader->next());
+  }
+}
+
+TEST(WaveformFormat, TakesNoWaveDumpSizeForTheWordOfCompass) {
+  const Rows rows{Floats((0xcae8 - 24) / 2, 7)};
+  const std::string header = packed<std::uint32_t>({{0xcae8, 0, 0, 0, 0, 0}});
+  EXPECT_EQ(read_bytes("w.dat", header + packed<std::uint16_t>(rows)).rows, rows);
+}
+
+TEST(Hdf5Traces, NeedsNoNameWhereTheChoiceIsPlain) {
+  const test::Scratch scratch;
+  const auto read = [&](const std::vector<std::string>& tables) {
+    std::vector<Array> arrays{{.path = "list", .shape = {2}, .values = Floats{8, 9}}};
+    for (const std::string& name : tables) {
+      arrays.push_back({name, {1, 2}, Floats{1, static_cast<double>(arrays.size())}});
+    }
+    write_hdf5(scratch.path("a.h5"), arrays);
+    return read_all(scratch.path("a.h5"));
+  };
+  EXPECT_EQ(read({}).rows, (Rows{{8, 9}}));
+  EXPECT_EQ(read({"table"}).rows, (Rows{{1, 1}}));
+  const Contents legend = read({"ch10/raw/waveform/values", "ch9/raw/waveform/values", "other"});
+  ASSERT_EQ(legend.rows, (Rows{{1, 2}, {1, 1}}));
+  EXPECT_EQ(legend.traces[1].channel, 10);
+  EXPECT_THAT(
+      test::input_error([&] {
+        read({"a", "b"});
+      }),
+      HasSubstr("set input.dataset to the dataset of waveforms; the file has a (1 x 2), b"));
+}
+
 TEST(Hdf5Traces, ReadsTheNamedDatasetOrListsTheCandidates) {
   const test::Scratch scratch;
   const auto path = scratch.path("a.h5");
@@ -178,7 +218,7 @@ TEST(Hdf5Traces, ReadsTheNamedDatasetOrListsTheCandidates) {
   EXPECT_TRUE(table.codes && !table.traces[0].period_s);
   EXPECT_THAT(table.warnings, ElementsAre(HasSubstr("'dt' is not used")));
   EXPECT_EQ(read_all(path, {.dataset = "/volts"}).rows, (Rows{{0.5, -0.25}}));
-  for (const char* name : {"", "a", "wrong/name"}) {
+  for (const char* name : {"a", "wrong/name"}) {
     EXPECT_THAT(test::input_error([&] { read_all(path, {.dataset = name}); }),
                 HasSubstr("the file has a/values (2 x 4), a/dt (2)"));
   }

@@ -83,8 +83,7 @@ TEST(RealWaveforms, Legend) {
     EXPECT_TRUE(contents.codes && contents.warnings.empty());
     EXPECT_TRUE(channel > 0 || sum(sorted(contents, 0)) == 461754137);
   }
-  EXPECT_THAT(test::input_error([] { real("legend_sipm.lh5", 0, 0); }),
-              HasSubstr("ch5/raw/waveform/values (10 x 6000)"));
+  EXPECT_EQ(sum(sorted(real("legend_sipm.lh5", 60, 6000), 0)), 461754137);
 }
 
 TEST(RealWaveforms, Compass) {

@@ -27,6 +27,12 @@ TEST(WaveDumpText, ReadsEventsAndLeavesOutOneCutShort) {
               HasSubstr("line 1: the record length is 4, but 3 samples follow"));
 }
 
+TEST(ScopeText, GivesNoTwoColumnsOneChannel) {
+  const Contents contents = read_bytes("a.csv", "Time (ns),CH1,MATH,CH1\n0,1,2,3\n1,4,5,6\n");
+  ASSERT_EQ(contents.traces.size(), 3U);
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(contents.traces[i].channel, i + 1);
+}
+
 TEST(ScopeText, GivesVoltsAndTheHeadersPeriodInEveryLayout) {
   std::string tabs = kFiveColumnText;
   std::replace(tabs.begin(), tabs.end(), ',', '\t');

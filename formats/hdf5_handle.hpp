@@ -1,0 +1,22 @@
+#pragma once
+#include <cstdint>
+
+namespace daqloop::formats {
+
+/// Owns an HDF5 identifier of any kind. It is negative if the object could not be opened.
+class Hdf5Handle {
+ public:
+  explicit Hdf5Handle(std::int64_t id) : id_(id) {}
+  Hdf5Handle(const Hdf5Handle&) = delete;
+  Hdf5Handle& operator=(const Hdf5Handle&) = delete;
+  ~Hdf5Handle() { close(); }
+
+  operator std::int64_t() const { return id_; }
+  /// For an object whose closing writes data, and so can fail: negative if it does.
+  int close();
+
+ private:
+  std::int64_t id_;
+};
+
+}  // namespace daqloop::formats
