@@ -85,8 +85,9 @@ std::string to_text(const Value& value) {
 }
 
 std::string_view to_text(Owner owner) {
-  constexpr std::array<std::string_view, 9> kNames{"source", "RTL",   "register", "link", "host",
-                                                   "kernel", "check", "run",      "input"};
+  constexpr std::array<std::string_view, 10> kNames{"source", "RTL",          "register", "link",
+                                                    "host",   "kernel",       "check",    "run",
+                                                    "input",  "RTL and model"};
   return kNames.at(static_cast<std::size_t>(owner));
 }
 

@@ -31,7 +31,8 @@ using Value = std::variant<bool, std::int64_t, double, std::string, Map>;
 std::string to_text(const Value& value);
 
 /// Which part of the loop a parameter acts on.
-enum class Owner { source, rtl, board_register, link, host, kernel, check, run, input };
+/// `converter` is for RTL parameters that a board's model has too.
+enum class Owner { source, rtl, board_register, link, host, kernel, check, run, input, converter };
 std::string_view to_text(Owner owner);
 
 /// One row of a parameter table. The default's type is the parameter's type.

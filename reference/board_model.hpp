@@ -19,6 +19,13 @@ struct Payload {
   ByteView body;
 };
 
+/// What a register reads once the board is idle: the low 32 bits of the value.
+struct Counter {
+  std::string name;
+  std::uint32_t address = 0;
+  std::uint64_t value = 0;
+};
+
 /// A bit-exact model of a board, from stimulus to UDP payloads. It knows nothing of timing, so it
 /// is told which cycles overflowed, and it never resends.
 class BoardModel {
@@ -28,8 +35,21 @@ class BoardModel {
   virtual void take(ByteView cycle, bool dropped, std::vector<Bytes>& payloads) = 0;
   /// The board is stopped.
   virtual void stop(std::vector<Bytes>& payloads) = 0;
-  /// Items in the cycles that were dropped.
+
+  /// For a board whose order of sending depends on timing. Such a model gives no payloads ahead:
+  /// it is shown each that it has not given, and takes from it the order and what is said to be
+  /// dropped. It appends the payloads that follow from those, or returns the rule that was broken.
+  virtual std::string follow(const Payload& /*sent*/, std::vector<Bytes>& /*payloads*/) {
+    return "the model has none";
+  }
+  /// Whether it holds data for follow() that the board should not keep back.
+  [[nodiscard]] virtual bool owes_data() const { return false; }
+
+  /// How many items it has made of the source's, dropped ones included.
+  [[nodiscard]] virtual std::uint64_t made_items(std::uint64_t fed) const { return fed; }
   [[nodiscard]] virtual std::uint64_t dropped_items() const = 0;
+  /// Beside those that every board has.
+  [[nodiscard]] virtual std::vector<Counter> counters() const { return {}; }
 
   /// Nothing if the bytes break the wire format.
   [[nodiscard]] virtual std::optional<Payload> read(ByteView payload) const = 0;

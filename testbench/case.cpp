@@ -45,7 +45,7 @@ void run_loop(const Case& planned, const Parameters& parameters, Bench& bench, F
     run_model_loop(bench, frames, host, ledger.link);
   }
   ledger.host = host.finish();
-  ledger.produced = bench.source->items_produced();
+  ledger.produced = bench.model->made_items(bench.source->items_produced());
   ledger.processed = bench.judge->conclude(findings);
   findings.checks.push_back(frames.conclude());
   audit(ledger, parameters, findings);

@@ -8,30 +8,12 @@
 #include "daqloop/host/receiver.hpp"
 #include "daqloop/kernels/backend.hpp"
 #include "daqloop/reference/board_model.hpp"
-#include "daqloop/sim/board/builder.hpp"
 #include "daqloop/sim/source.hpp"
+#include "daqloop/testbench/loop/board_plan.hpp"
 #include "daqloop/testbench/loop/frame_book.hpp"
 #include "daqloop/testbench/result.hpp"
 
 namespace daqloop::testbench {
-
-struct RegisterWrite {
-  std::uint32_t address = 0;
-  std::uint32_t value = 0;
-};
-
-/// How to build a chain's board and set it up. The loop itself sets the network registers, starts
-/// and stops the board and reads its counters: see loop/registers.hpp.
-struct BoardPlan {
-  sim::BoardRecipe recipe;
-  /// RTL parameters whose values are our RTL's own defaults. They stay out of the recipe, so that
-  /// the board that ships built serves; a user's RTL, whose defaults may differ, is given them.
-  std::map<std::string, std::int64_t> default_parameters;
-  std::uint32_t fifo_depth = 0;
-  std::uint64_t stimulus_period_ps = 0;
-  std::uint32_t resend_cycles = 0;
-  std::vector<RegisterWrite> setup;
-};
 
 /// A chain's host processing, with the checks on what comes out of it.
 class Judge {
@@ -57,6 +39,7 @@ struct Bench {
 /// One instrument's path. No command knows a chain by anything but this.
 struct Chain {
   std::string name;
+  sim::BoardRecipe board;  ///< With no parameters.
   /// For scenarios, beside those that every loop has.
   ParameterTable (*parameters)();
   /// Throws InputError for values that do not go together. Quick: it runs before any case does.

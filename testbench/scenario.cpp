@@ -129,11 +129,8 @@ bool is_scenario(const fs::directory_entry& entry) {
   return extension == ".toml" && !entry.path().filename().string().starts_with('.');
 }
 
-}  // namespace
-
-Case load_scenario(const fs::path& file, const std::vector<std::string>& overrides,
-                   const Chains& chains) {
-  std::map<std::string, Setting> settings = read_settings(file);
+const Chain& take_chain(std::map<std::string, Setting>& settings, const fs::path& file,
+                        const Chains& chains) {
   const auto version = take<std::int64_t>(settings, "format_version", "a whole number");
   if (version && version->first != kFormatVersion) {
     throw InputError("{}: format_version = {}: this daqloop reads version {}", version->second,
@@ -146,7 +143,25 @@ Case load_scenario(const fs::path& file, const std::vector<std::string>& overrid
         "first [section]",
         file.string(), chains.front().name);
   }
-  const Chain& chain = chain_named(chains, chain_name->first, chain_name->second);
+  return chain_named(chains, chain_name->first, chain_name->second);
+}
+
+bool has_key(const ParameterTable& table, const std::string& name) {
+  return std::any_of(table.begin(), table.end(),
+                     [&](const Parameter& row) { return row.name == name; });
+}
+
+}  // namespace
+
+const Chain& chain_of_scenario(const fs::path& file, const Chains& chains) {
+  std::map<std::string, Setting> settings = read_settings(file);
+  return take_chain(settings, file, chains);
+}
+
+Case load_scenario(const fs::path& file, const std::vector<std::string>& overrides,
+                   const Chains& chains, const ParameterTable& other_keys) {
+  std::map<std::string, Setting> settings = read_settings(file);
+  const Chain& chain = take_chain(settings, file, chains);
   const auto description = take<std::string>(settings, "description", "text");
 
   const ParameterTable table = scenario_parameters(chain);
@@ -155,7 +170,7 @@ Case load_scenario(const fs::path& file, const std::vector<std::string>& overrid
   for (const auto& [name, setting] : settings) as_written.set(name, setting.value, setting.origin);
   for (const std::string& text : overrides) {
     auto [name, setting] = parse_override(text, table);
-    settings[name] = std::move(setting);
+    if (has_key(table, name) || !has_key(other_keys, name)) settings[name] = std::move(setting);
   }
 
   Case planned{.name = file.stem().string(),

@@ -10,8 +10,12 @@ namespace daqloop::testbench {
 
 /// Reads a scenario as a case named after the file, and applies `overrides`, each "key=value".
 /// Throws InputError with the file, line, column and cause for anything in it that cannot run.
+/// An override for one of `other_keys` is passed over if the scenario's chain has no such key.
 Case load_scenario(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-                   const Chains& chains);
+                   const Chains& chains, const ParameterTable& other_keys = {});
+
+/// The chain that a scenario names. Throws InputError as load_scenario() does.
+const Chain& chain_of_scenario(const std::filesystem::path& file, const Chains& chains);
 
 /// The .toml files at or below each path, in order of name. Throws InputError if one has none.
 std::vector<std::filesystem::path> find_scenarios(const std::vector<std::filesystem::path>& paths);

@@ -1,5 +1,5 @@
 #pragma once
-#include "daqloop/reference/board_model.hpp"
+#include "daqloop/reference/framing.hpp"
 
 namespace daqloop::reference::tcspc {
 
@@ -14,8 +14,7 @@ struct BoardSettings {
 /// The camera's board as docs/tcspc-board.md describes it, one reading at a time.
 class CameraBoardModel : public BoardModel {
  public:
-  explicit CameraBoardModel(const BoardSettings& settings)
-      : settings_(settings), frame_(settings.first_frame), sequence_(settings.first_sequence) {}
+  explicit CameraBoardModel(const BoardSettings& settings);
 
   void take(ByteView cycle, bool dropped, std::vector<Bytes>& payloads) override;
   void stop(std::vector<Bytes>& payloads) override;
@@ -24,17 +23,15 @@ class CameraBoardModel : public BoardModel {
   [[nodiscard]] std::string name_of_byte(std::size_t offset) const override;
 
  private:
-  [[nodiscard]] Bytes header(std::uint8_t type, std::uint64_t dropped) const;
   void send_data(std::vector<Bytes>& payloads);
   void end_frame(std::vector<Bytes>& payloads);
 
   BoardSettings settings_;
-  std::uint32_t frame_;
-  std::uint32_t sequence_;
+  Framing framing_;
   std::uint32_t readings_in_frame_ = 0;
   std::uint64_t dropped_in_frame_ = 0;
   std::uint64_t dropped_ = 0;
-  Bytes datagram_;
+  Bytes body_;  // Of the open datagram.
 };
 
 }  // namespace daqloop::reference::tcspc

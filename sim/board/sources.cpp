@@ -127,8 +127,30 @@ std::set<std::string> defined_names(const std::vector<SourceFile>& files) {
   return names;
 }
 
+fs::path shipped_folder(const char* name) {
+  fs::path folder = install_root() / "share" / "daqloop" / name;
+  if (!is_directory(folder)) {
+    throw MachineError("{}: is missing: keep bin/ and share/ together", folder.string());
+  }
+  return folder;
+}
+
+// Those that replace parts of our other boards would not compile without those boards' packages.
+std::vector<SourceFile> replacements_for(const RtlSources& board, const fs::path& folder) {
+  std::set<std::string> foreign = defined_names(read_verilog(shipped_folder("rtl"), "rtl"));
+  for (const std::string& name : defined_names(board.files)) foreign.erase(name);
+  std::vector<SourceFile> theirs = read_verilog(folder, "replacements");
+  std::erase_if(theirs, [&](const SourceFile& file) {
+    const std::vector<Definition> all = definitions_in(file.text);
+    return file.compiled && !all.empty() &&
+           std::all_of(all.begin(), all.end(),
+                       [&](const Definition& each) { return foreign.contains(each.name); });
+  });
+  return theirs;
+}
+
 void make_replacements(RtlSources& sources, const BoardRecipe& recipe) {
-  const std::vector<SourceFile> theirs = read_verilog(recipe.replacements, "replacements");
+  const std::vector<SourceFile> theirs = replacements_for(sources, recipe.replacements);
   const std::set<std::string> names = defined_names(theirs);
   for (SourceFile& file : sources.files) remove_definitions(file, names, sources.replaced_modules);
   if (sources.replaced_modules.empty()) {
@@ -145,14 +167,6 @@ void make_replacements(RtlSources& sources, const BoardRecipe& recipe) {
   }
   std::sort(sources.replaced_modules.begin(), sources.replaced_modules.end());
   sources.files.insert(sources.files.end(), theirs.begin(), theirs.end());
-}
-
-fs::path shipped_folder(const char* name) {
-  fs::path folder = install_root() / "share" / "daqloop" / name;
-  if (!is_directory(folder)) {
-    throw MachineError("{}: is missing: keep bin/ and share/ together", folder.string());
-  }
-  return folder;
 }
 
 }  // namespace
@@ -173,6 +187,17 @@ RtlSources read_rtl(const BoardRecipe& recipe) {
     return !definitions.empty() && definitions.front().is_package;
   });
   return sources;
+}
+
+bool is_meant_for_board(const BoardRecipe& recipe) {
+  const std::set<std::string> ours = defined_names(read_rtl({recipe.top, recipe.folders}).files);
+  const std::vector<SourceFile> theirs = read_verilog(recipe.replacements, "replacements");
+  std::set<std::string> names = defined_names(theirs);
+  for (const SourceFile& file : theirs) {
+    if (file.compiled) names.insert(file.origin.stem());
+  }
+  return std::any_of(names.begin(), names.end(),
+                     [&](const std::string& name) { return ours.contains(name); });
 }
 
 std::vector<SourceFile> read_driver() {

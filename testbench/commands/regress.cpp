@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
+#include <set>
 
 #include "daqloop/core/files.hpp"
+#include "daqloop/sim/board/sources.hpp"
 #include "daqloop/testbench/commands/common.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/output/folder.hpp"
@@ -17,19 +19,48 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
+ParameterTable keys_of_all(const std::vector<fs::path>& files, const Chains& chains) {
+  std::set<const Chain*> used;
+  for (const fs::path& file : files) used.insert(&chain_of_scenario(file, chains));
+  ParameterTable keys;
+  for (const Chain* chain : used) {
+    for (Parameter& key : chain->parameters()) keys.push_back(std::move(key));
+  }
+  return keys;
+}
+
+// The user's modules go to the boards that they are meant for. If there is none, they go to all,
+// and the builder says that they replace nothing.
+void hand_out_rtl(std::vector<Case>& cases, const fs::path& folder, const Chains& chains) {
+  std::set<std::string> meant;
+  std::set<std::string> simulated;
+  for (const Case& planned : cases) {
+    const Chain& chain = chain_named(chains, planned.chain, planned.name);
+    if (!runs_rtl(resolve(planned, chain)) || !planned.skip_reason.empty()) continue;
+    sim::BoardRecipe recipe = chain.board;
+    recipe.replacements = folder;
+    if (simulated.insert(chain.name).second && sim::is_meant_for_board(recipe))
+      meant.insert(chain.name);
+  }
+  for (Case& planned : cases) {
+    if (meant.empty() || meant.contains(planned.chain)) planned.rtl_folder = folder.string();
+  }
+}
+
 // Reads and checks every scenario before any runs.
 std::vector<Case> plan(const std::vector<fs::path>& paths, const Options& options,
                        const Chains& chains) {
   std::vector<Case> cases;
   CaseNames names;
   bool uses_rtl = false;
-  for (const fs::path& file : find_scenarios(paths)) {
-    Case planned = load_scenario(file, options.overrides, chains);
+  const std::vector<fs::path> files = find_scenarios(paths);
+  const ParameterTable keys = keys_of_all(files, chains);
+  for (const fs::path& file : files) {
+    Case planned = load_scenario(file, options.overrides, chains, keys);
     const bool was_named = std::find(paths.begin(), paths.end(), file) != paths.end();
     if ((options.no_skips || was_named) && !planned.skip_reason.empty()) {
       throw InputError("{}: {}", file.string(), planned.skip_reason);
     }
-    if (!options.rtl.empty()) planned.rtl_folder = options.rtl.string();
     const Chain& chain = chain_named(chains, planned.chain, file.string());
     const Parameters parameters = resolve(planned, chain);
     uses_rtl = uses_rtl || (runs_rtl(parameters) && planned.skip_reason.empty());
@@ -44,6 +75,7 @@ std::vector<Case> plan(const std::vector<fs::path>& paths, const Options& option
       cases.push_back(planned);
     }
   }
+  if (!options.rtl.empty()) hand_out_rtl(cases, options.rtl, chains);
   if (uses_rtl) return cases;
   for (const Case& planned : cases) {
     const Parameters parameters =

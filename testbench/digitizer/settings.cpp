@@ -154,6 +154,14 @@ ParameterTable algorithm_parameters(Owner owner) {
   };
 }
 
+void validate_without_levels(const Parameters& parameters, std::size_t channels) {
+  Parameters rest = parameters;
+  for (const char* level : {"threshold.minimum", "threshold.fixed_baseline", "peaks.hysteresis"}) {
+    rest.set(level, 0.0, "");
+  }
+  (void)algorithm_settings(rest, {}, 8, 0, channels);
+}
+
 double for_channel(const Parameters& parameters, const char* name, std::size_t channel,
                    std::size_t channels) {
   const Map& map = parameters.map(name);

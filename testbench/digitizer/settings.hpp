@@ -26,6 +26,9 @@ ParameterTable algorithm_parameters(Owner owner);
 Settings algorithm_settings(const Parameters& parameters, const Coding& coding,
                             std::uint32_t clock_samples, std::size_t channel, std::size_t channels);
 
+/// The same errors, for all but the levels, whose unit may not be known yet.
+void validate_without_levels(const Parameters& parameters, std::size_t channels);
+
 /// One number for all channels, or a list with one for each. Throws InputError for any other shape.
 double for_channel(const Parameters& parameters, const char* name, std::size_t channel,
                    std::size_t channels);

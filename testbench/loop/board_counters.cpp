@@ -5,24 +5,28 @@
 
 namespace daqloop::testbench {
 
-BoardCounters read_board_counters(const std::function<std::uint32_t(std::uint32_t)>& read) {
+BoardCounters read_board_counters(const std::function<std::uint32_t(std::uint32_t)>& read,
+                                  const std::vector<reference::Counter>& own) {
   using namespace registers;
   const auto read_wide = [&](std::uint32_t address) {
     const std::uint64_t low = read(address);
     return low | std::uint64_t{read(address + 4)} << 32;
   };
-  return {.tx_datagrams = read(kTxDatagrams),
-          .tx_oversize = read(kTxOversize),
-          .rx_datagrams = read(kRxDatagrams),
-          .rx_dropped = read(kRxDropped),
-          .arp_replies = read(kArpReplies),
-          .items_sent = read_wide(kItemsSent),
-          .items_dropped = read_wide(kItemsDropped),
-          .frames = read(kFrames),
-          .ends_resent = read(kEndsResent),
-          .acks_matched = read(kAcksMatched),
-          .acks_ignored = read(kAcksIgnored),
-          .ends_abandoned = read(kEndsAbandoned)};
+  BoardCounters counters{.tx_datagrams = read(kTxDatagrams),
+                         .tx_oversize = read(kTxOversize),
+                         .rx_datagrams = read(kRxDatagrams),
+                         .rx_dropped = read(kRxDropped),
+                         .arp_replies = read(kArpReplies),
+                         .items_sent = read_wide(kItemsSent),
+                         .items_dropped = read_wide(kItemsDropped),
+                         .frames = read(kFrames),
+                         .ends_resent = read(kEndsResent),
+                         .acks_matched = read(kAcksMatched),
+                         .acks_ignored = read(kAcksIgnored),
+                         .ends_abandoned = read(kEndsAbandoned)};
+  for (const reference::Counter& counter : own)
+    counters.own.emplace_back(counter, read(counter.address));
+  return counters;
 }
 
 Check check_board_counters(const BoardCounters& board, const LinkLedger& link,
@@ -50,6 +54,8 @@ Check check_board_counters(const BoardCounters& board, const LinkLedger& link,
   counts.expect(link.arp_replies.sent <= link.arp_requests.intact_copies(),
                 "{} ARP replies to {} sound requests", link.arp_replies.sent,
                 link.arp_requests.intact_copies());
+  for (const auto& [counter, found] : board.own)
+    expect_word(counter.name.c_str(), found, counter.value);
   expect_word("FRAMES", board.frames, link.frames);
   expect_word("ENDS_RESENT", board.ends_resent, link.ends.sent - link.frames);
   expect_word("ACKS_MATCHED + ACKS_IGNORED", board.acks_matched + board.acks_ignored, sound_acks);

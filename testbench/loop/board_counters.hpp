@@ -1,6 +1,7 @@
 #pragma once
 #include <functional>
 
+#include "daqloop/reference/board_model.hpp"
 #include "daqloop/testbench/loop/ledger.hpp"
 
 namespace daqloop::testbench {
@@ -19,12 +20,15 @@ struct BoardCounters {
   std::uint32_t acks_matched = 0;
   std::uint32_t acks_ignored = 0;
   std::uint32_t ends_abandoned = 0;
+  /// The chain's own: what each should read, and what it did.
+  std::vector<std::pair<reference::Counter, std::uint32_t>> own = {};
 };
 
-BoardCounters read_board_counters(const std::function<std::uint32_t(std::uint32_t address)>& read);
+BoardCounters read_board_counters(const std::function<std::uint32_t(std::uint32_t address)>& read,
+                                  const std::vector<reference::Counter>& own);
 
-/// Holds them against what was seen at the pins, and against the items in the cycles for which the
-/// board signalled a drop.
+/// Holds them against what was seen at the pins, and against the items that the model says the
+/// board's drops took.
 Check check_board_counters(const BoardCounters& board, const LinkLedger& link,
                            std::uint64_t dropped_items, std::uint64_t unacknowledged_ends);
 

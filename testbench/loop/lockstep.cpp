@@ -110,7 +110,7 @@ void Lockstep::watch(std::string_view awaited) {
 }
 
 void Lockstep::watch_data() {
-  if (monitor_.awaited() == 0) last_progress_ps_ = now_ps_;
+  if (!monitor_.awaits_data()) last_progress_ps_ = now_ps_;
   watch("the next datagram");
 }
 

@@ -137,9 +137,4 @@ sim::LinkSettings link_settings(const Parameters& parameters) {
           .reordering_ps = picoseconds("link.reordering_us")};
 }
 
-host::AssemblySettings assembly_settings(const Parameters& parameters) {
-  return {.open_frames = parameters.integer_as<std::size_t>("host.open_frames"),
-          .timeout = host::Time(std::llround(parameters.number("host.timeout_us") * 1e3))};
-}
-
 }  // namespace daqloop::testbench

@@ -1,6 +1,5 @@
 #pragma once
 #include "daqloop/core/parameters.hpp"
-#include "daqloop/host/assembler.hpp"
 #include "daqloop/reference/network.hpp"
 #include "daqloop/sim/link.hpp"
 
@@ -16,7 +15,5 @@ bool runs_rtl(const Parameters& parameters);
 void refuse_rtl_settings(const Parameters& parameters, bool overrides_too);
 reference::Station board_station(const Parameters& parameters);
 sim::LinkSettings link_settings(const Parameters& parameters);
-/// All but the frame size and the start, which are the chain's.
-host::AssemblySettings assembly_settings(const Parameters& parameters);
 
 }  // namespace daqloop::testbench

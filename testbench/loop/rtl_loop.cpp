@@ -109,7 +109,7 @@ void play(Lockstep& loop, sim::Source& source, HighWaterLog& high_water) {
 void stop(Lockstep& loop, const BoardPlan& plan, bool abandons) {
   write(loop, kControl, 0);
   loop.stop_model();
-  loop.step_until([&] { return loop.monitor().awaited() == 0; }, "the last datagrams");
+  loop.step_until([&] { return !loop.monitor().awaits_data(); }, "the last datagrams");
   loop.step_until([&] { return !loop.monitor().owes_arp_reply(); }, "an ARP reply");
   if (abandons) write(loop, kControl, 2);
   loop.step_until([&] { return loop.read(kStatus) == 0; },
@@ -155,7 +155,8 @@ bool run_rtl_loop(const Parameters& parameters, const std::filesystem::path& boa
     play(loop, *bench.source, high_water);
     stop(loop, bench.board, parameters.flag("board.abandon_at_stop"));
     high_water.note_final(loop.read(kFifoHighWater));
-    counters = read_board_counters([&](std::uint32_t address) { return loop.read(address); });
+    counters = read_board_counters([&](std::uint32_t address) { return loop.read(address); },
+                                   bench.model->counters());
   } catch (const CutShort& reason) {
     cut_short = reason.cause;
   }

@@ -68,11 +68,21 @@ void WireMonitor::check_order(const reference::Payload& payload, const std::stri
                          : Position{due.frame, due.sequence + 1, due.offset_items + payload.items};
 }
 
-void WireMonitor::check_bytes(ByteView payload, const std::string& where) {
-  if (expected_.empty()) {
-    bytes_.differ("{}: a datagram of {} bytes, where the model has none", where, payload.size());
-    return;
+bool WireMonitor::follow(ByteView payload, const std::string& where) {
+  const std::optional<reference::Payload> sent = model_.read(payload);
+  std::vector<Bytes> payloads;
+  const std::string fault = sent ? model_.follow(*sent, payloads) : "its header is wrong";
+  if (!fault.empty()) {
+    bytes_.differ("{}: a datagram of {} bytes: {}", where, payload.size(), fault);
+    return false;
   }
+  for (const Bytes& each : payloads) frames_.add(model_.read(each).value());
+  expect(std::move(payloads));
+  return true;
+}
+
+void WireMonitor::check_bytes(ByteView payload, const std::string& where) {
+  if (expected_.empty() && !follow(payload, where)) return;
   const Bytes expected = std::move(expected_.front());
   expected_.pop_front();
   ++progress_;

@@ -15,8 +15,8 @@ namespace daqloop::testbench {
 /// stream, and bit for bit against the model.
 class WireMonitor {
  public:
-  WireMonitor(const reference::BoardModel& model, FrameBook& frames,
-              const reference::Station& board, std::uint64_t resend_ps)
+  WireMonitor(reference::BoardModel& model, FrameBook& frames, const reference::Station& board,
+              std::uint64_t resend_ps)
       : model_(model), frames_(frames), board_(board), handshakes_(resend_ps) {}
 
   void expect(std::vector<Bytes> payloads);
@@ -28,8 +28,8 @@ class WireMonitor {
     return rules_.failed() || order_.failed() || bytes_.failed() ||
            handshakes_.intervals().failed();
   }
-  /// Payloads that the model has made and the board has not sent.
-  [[nodiscard]] std::size_t awaited() const { return expected_.size(); }
+  /// The model has data that the board has yet to send.
+  [[nodiscard]] bool awaits_data() const { return !expected_.empty() || model_.owes_data(); }
   /// Rises with each payload that is sent, or acknowledged, for the first time.
   [[nodiscard]] std::uint64_t progress() const { return progress_; }
   [[nodiscard]] const Handshakes& handshakes() const { return handshakes_; }
@@ -48,10 +48,12 @@ class WireMonitor {
     std::uint64_t offset_items;
   };
   void check_order(const reference::Payload& payload, const std::string& where);
+  /// False if the model cannot have sent it.
+  bool follow(ByteView payload, const std::string& where);
   void check_bytes(ByteView payload, const std::string& where);
   void enter(const reference::Payload& payload, const sim::Departure& departure);
 
-  const reference::BoardModel& model_;
+  reference::BoardModel& model_;
   FrameBook& frames_;
   reference::Station board_;
   Handshakes handshakes_;

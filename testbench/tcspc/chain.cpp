@@ -4,8 +4,6 @@
 
 #include "daqloop/host/tcspc/wire.hpp"
 #include "daqloop/reference/tcspc/board_model.hpp"
-#include "daqloop/sim/messages.hpp"
-#include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/tcspc/examiners.hpp"
 #include "daqloop/testbench/tcspc/judge.hpp"
 #include "daqloop/testbench/tcspc/parameters.hpp"
@@ -26,26 +24,20 @@ BoardSettings board_settings(const Parameters& parameters) {
           .first_sequence = word("board.first_sequence")};
 }
 
+sim::BoardRecipe board_recipe() {
+  return {.top = "tcspc_board", .folders = {"stream", "net", "tcspc"}};
+}
+
 BoardPlan board_plan(const Parameters& parameters, const BoardSettings& board) {
-  const auto resend_cycles = static_cast<std::uint32_t>(
-      std::lround(parameters.number("board.resend_us") * 1e6 / sim::kNetworkPeriodPs));
-  BoardPlan plan{.recipe = {.top = "tcspc_board", .folders = {"stream", "net", "tcspc"}},
-                 .fifo_depth = parameters.integer_as<std::uint32_t>("board.fifo_depth"),
-                 .stimulus_period_ps = static_cast<std::uint64_t>(
-                     std::llround(1e6 / parameters.number("source.laser_mhz"))),
-                 .resend_cycles = resend_cycles,
-                 .setup = {{0x108, board.stream},
-                           {0x10C, board.readings_per_datagram},
-                           {0x110, board.readings_per_frame},
-                           {0x114, resend_cycles},
-                           {0x118, board.first_frame},
-                           {0x11C, board.first_sequence}}};
-  for (const auto& [name, rtl_name] : {std::pair{"board.max_payload_bytes", "MaxPayloadBytes"},
-                                       std::pair{"board.fifo_depth", "FifoDepth"},
-                                       std::pair{"board.pending_ends", "PendingEnds"}}) {
-    (parameters.is_default(name) ? plan.default_parameters : plan.recipe.parameters)[rtl_name] =
-        parameters.integer(name);
-  }
+  BoardPlan plan = framed_plan(parameters, board_recipe(),
+                               {{"board.max_payload_bytes", "MaxPayloadBytes"},
+                                {"board.fifo_depth", "FifoDepth"},
+                                {"board.pending_ends", "PendingEnds"}});
+  plan.fifo_depth = parameters.integer_as<std::uint32_t>("board.fifo_depth");
+  plan.stimulus_period_ps =
+      static_cast<std::uint64_t>(std::llround(1e6 / parameters.number("source.laser_mhz")));
+  plan.setup.push_back({0x10C, board.readings_per_datagram});
+  plan.setup.push_back({0x110, board.readings_per_frame});
   return plan;
 }
 
@@ -56,11 +48,9 @@ Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frame
   parameters.set("fit.last_bin", std::int64_t{subject.fit.last_bin}, "the window used");
 
   const BoardSettings board = board_settings(parameters);
-  host::ReceiverSettings receiver{.layout = host::tcspc::header_layout(),
-                                  .stream = board.stream,
-                                  .assembly = assembly_settings(parameters)};
-  receiver.assembly.max_frame_bytes = board.readings_per_frame * kernels::tcspc::kReadingBytes;
-  receiver.assembly.start = {board.first_frame, board.first_sequence};
+  const host::ReceiverSettings receiver =
+      framed_receiver(parameters, host::tcspc::header_layout(),
+                      board.readings_per_frame * kernels::tcspc::kReadingBytes);
   const kernels::tcspc::ProcessorSettings processor{
       .fit = subject.fit,
       .max_frame_readings = board.readings_per_frame,
@@ -82,6 +72,8 @@ Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frame
 
 }  // namespace
 
-Chain chain() { return {"tcspc", parameters, validate, prepare, process_parameters, process_file}; }
+Chain chain() {
+  return {"tcspc", board_recipe(), parameters, validate, prepare, process_parameters, process_file};
+}
 
 }  // namespace daqloop::testbench::tcspc

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "daqloop/kernels/tcspc/processor.hpp"
-#include "daqloop/sim/messages.hpp"
 #include "daqloop/sim/tcspc/router.hpp"
+#include "daqloop/testbench/loop/board_plan.hpp"
 #include "daqloop/testbench/tcspc/truth.hpp"
 
 namespace daqloop::testbench::tcspc {
@@ -66,13 +66,6 @@ ParameterTable board_parameters() {
                  "482 is the most for a 1500-byte MTU."),
       P::integer("board.readings_per_frame", board_register, 1'024'000, 1, 1 << 30,
                  "Over all pixels."),
-      P::integer("board.stream", board_register, 1, 0, 65535, "The stream number in each header."),
-      P::integer("board.first_frame", board_register, 0, 0, UINT32_MAX,
-                 "The first frame's number."),
-      P::integer("board.first_sequence", board_register, 0, 0, UINT32_MAX,
-                 "The first datagram's number."),
-      P::number("board.resend_us", board_register, 100, 0.1, 1e6,
-                "How long an end of frame waits for its acknowledgement."),
   };
 }
 
@@ -118,10 +111,7 @@ void validate_board(const Parameters& parameters) {
   if (!std::has_single_bit(parameters.integer_as<std::uint64_t>("board.fifo_depth"))) {
     throw parameters.error("board.fifo_depth", "must be a power of two");
   }
-  if (4e6 * parameters.number("board.resend_us") >
-      static_cast<double>(parameters.integer("run.stall_limit_cycles")) * sim::kNetworkPeriodPs) {
-    throw parameters.error("board.resend_us", "must be under a quarter of run.stall_limit_cycles");
-  }
+  validate_framing(parameters);
 }
 
 void validate_replay(const Parameters& parameters) {
@@ -184,7 +174,8 @@ void validate_scene(const Parameters& parameters) {
 
 ParameterTable parameters() {
   ParameterTable table;
-  for (const ParameterTable& part : {source_parameters(), board_parameters(), fit_parameters()}) {
+  for (const ParameterTable& part :
+       {source_parameters(), board_parameters(), framing_parameters(), fit_parameters()}) {
     table.insert(table.end(), part.begin(), part.end());
   }
   return table;

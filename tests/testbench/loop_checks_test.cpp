@@ -50,7 +50,7 @@ std::vector<Bytes> framed(const std::vector<Bytes>& payloads) {
 }
 
 std::vector<std::string> watch(const std::vector<Bytes>& frames) {
-  const reference::tcspc::CameraBoardModel model(kBoard);
+  reference::tcspc::CameraBoardModel model(kBoard);
   FrameBook book;
   WireMonitor monitor(model, book, kBoardStation, 0);
   monitor.expect(test::Stream(kBoard, 2).datagrams);

@@ -1,0 +1,97 @@
+#include "daqloop/testbench/digitizer/chain.hpp"
+
+#include <bit>
+
+#include "daqloop/sim/digitizer/stress.hpp"
+#include "daqloop/testbench/digitizer/beamline.hpp"
+#include "daqloop/testbench/digitizer/board.hpp"
+#include "daqloop/testbench/digitizer/examine_exact.hpp"
+#include "daqloop/testbench/digitizer/examiners.hpp"
+#include "daqloop/testbench/digitizer/judge.hpp"
+#include "daqloop/testbench/digitizer/parameters.hpp"
+#include "daqloop/testbench/digitizer/player.hpp"
+#include "daqloop/testbench/digitizer/process.hpp"
+#include "daqloop/testbench/digitizer/recording.hpp"
+
+namespace daqloop::testbench::digitizer {
+namespace {
+
+Subject stress_subject(const Parameters& parameters, const Digitizer& digitizer) {
+  const Coding coding{digitizer.bits, parameters.text("input.polarity") == "negative"};
+  Subject subject{
+      .signal = std::make_unique<sim::digitizer::StressSignal>(sim::digitizer::StressSettings{
+          .seed = parameters.integer_as<std::uint64_t>("run.seed"),
+          .samples = parameters.integer_as<std::uint64_t>("run.samples"),
+          .channels = digitizer.channels,
+          .adc_bits = digitizer.bits,
+          .clock_samples = digitizer.clock_samples,
+          .negative = coding.negative}),
+      .coding = coding};
+  for (std::size_t channel = 0; channel < digitizer.channels; ++channel) {
+    subject.channels.push_back({algorithm_settings(parameters, coding, digitizer.clock_samples,
+                                                   channel, digitizer.channels)});
+  }
+  return subject;
+}
+
+Subject subject_of(Parameters& parameters, const Digitizer& digitizer) {
+  switch (source_kind(parameters)) {
+    case SourceKind::beamline: return beamline_subject(parameters, digitizer);
+    case SourceKind::stress: return stress_subject(parameters, digitizer);
+    default: return recorded_subject(parameters.text("source.recording"), parameters, digitizer);
+  }
+}
+
+void add_common_examiners(const Parameters& parameters, const Digitizer& digitizer,
+                          const Units& units, Subject& subject) {
+  const std::size_t first = std::countr_zero(digitizer.enabled);
+  subject.examiners.push_back(delivery_examiner(parameters, digitizer));
+  subject.examiners.push_back(picture_examiner(first, subject.channels[first].settings, units));
+  if (parameters.flag("raw.find_windows")) {
+    subject.examiners.push_back(window_examiner(first, parameters.integer("raw.samples"), units));
+  }
+}
+
+Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frames) {
+  const Digitizer digitizer = digitizer_of(parameters);
+  Subject subject = subject_of(parameters, digitizer);
+  const reference::digitizer::BoardSettings board = board_settings(parameters, digitizer, subject);
+  const Units units{.coding = subject.coding, .sample_period_ns = digitizer.sample_period_ns};
+
+  auto kernels = std::make_unique<KernelExaminer>(backend, digitizer, subject.channels);
+  auto model = std::make_unique<reference::digitizer::DigitizerBoardModel>(
+      board, std::bind_front(&KernelExaminer::see_reference, kernels.get()));
+  subject.examiners.insert(subject.examiners.begin(), std::move(kernels));
+  add_common_examiners(parameters, digitizer, units, subject);
+
+  const host::ReceiverSettings receiver =
+      framed_receiver(parameters, host::digitizer::header_layout(),
+                      std::size_t{board.datagram_bytes} * board.datagrams_per_frame);
+  auto judge = std::make_unique<DigitizerJudge>(
+      host::digitizer::WireSettings{digitizer.mode, digitizer.bits, digitizer.channels,
+                                    board.format.first_timestamp},
+      subject.channels, receiver.assembly, units, frames, std::move(subject.examiners));
+  auto player = std::make_unique<Player>(
+      std::move(subject.signal),
+      sim::digitizer::BusLayout{digitizer.bits, board.lanes,
+                                parameters.integer_as<std::uint32_t>("board.converters"),
+                                digitizer.interleaved},
+      1U << board.channels[0].block_bits, parameters.integer_as<std::uint64_t>("run.seed"),
+      Player::Hooks{std::bind_front(&DigitizerJudge::expect, judge.get()),
+                    std::bind_front(&reference::BoardModel::owes_data, model.get())});
+  return {.source = std::move(player),
+          .board = board_plan(parameters, board),
+          .model = std::move(model),
+          .receiver = receiver,
+          .judge = std::move(judge),
+          .items = "bytes"};
+}
+
+}  // namespace
+
+Chain chain() {
+  return {"digitizer", board_recipe(),     parameters,  validate,
+          prepare,     process_parameters, process_file};
+}
+
+}  // namespace daqloop::testbench::digitizer

@@ -1,0 +1,63 @@
+#include "daqloop/testbench/loop/board_plan.hpp"
+
+#include <cmath>
+
+#include "daqloop/sim/messages.hpp"
+#include "daqloop/testbench/loop/parameters.hpp"
+#include "daqloop/testbench/loop/registers.hpp"
+
+namespace daqloop::testbench {
+
+ParameterTable framing_parameters() {
+  using P = Parameter;
+  using enum Owner;
+  return {
+      P::integer("board.stream", board_register, 1, 0, 65535, "The stream number in each header."),
+      P::integer("board.first_frame", board_register, 0, 0, UINT32_MAX,
+                 "The first frame's number."),
+      P::integer("board.first_sequence", board_register, 0, 0, UINT32_MAX,
+                 "The first datagram's number."),
+      P::number("board.resend_us", board_register, 100, 0.1, 1e6,
+                "How long an end of frame waits for its acknowledgement."),
+  };
+}
+
+void validate_framing(const Parameters& parameters) {
+  if (4e6 * parameters.number("board.resend_us") >
+      static_cast<double>(parameters.integer("run.stall_limit_cycles")) * sim::kNetworkPeriodPs) {
+    throw parameters.error("board.resend_us", "must be under a quarter of run.stall_limit_cycles");
+  }
+}
+
+BoardPlan framed_plan(const Parameters& parameters, sim::BoardRecipe recipe,
+                      std::initializer_list<RtlParameter> rtl_parameters) {
+  const auto word = [&](const char* name) { return parameters.integer_as<std::uint32_t>(name); };
+  const auto resend_cycles = static_cast<std::uint32_t>(
+      std::lround(parameters.number("board.resend_us") * 1e6 / sim::kNetworkPeriodPs));
+  BoardPlan plan{.recipe = std::move(recipe),
+                 .resend_cycles = resend_cycles,
+                 .setup = {{registers::kStream, word("board.stream")},
+                           {registers::kResendCycles, resend_cycles},
+                           {registers::kFirstFrame, word("board.first_frame")},
+                           {registers::kFirstSequence, word("board.first_sequence")}}};
+  for (const auto& [name, rtl_name] : rtl_parameters) {
+    const bool* flag = std::get_if<bool>(&parameters.value(name));
+    (parameters.is_default(name) ? plan.default_parameters : plan.recipe.parameters)[rtl_name] =
+        flag != nullptr ? std::int64_t{*flag} : parameters.integer(name);
+  }
+  return plan;
+}
+
+host::ReceiverSettings framed_receiver(const Parameters& parameters, host::HeaderLayout layout,
+                                       std::size_t max_frame_bytes) {
+  const auto number = [&](const char* name) { return parameters.integer_as<std::uint64_t>(name); };
+  return {
+      .layout = std::move(layout),
+      .stream = number("board.stream"),
+      .assembly = {.max_frame_bytes = max_frame_bytes,
+                   .open_frames = number("host.open_frames"),
+                   .timeout = host::Time(std::llround(parameters.number("host.timeout_us") * 1e3)),
+                   .start = {{number("board.first_frame"), number("board.first_sequence")}}}};
+}
+
+}  // namespace daqloop::testbench

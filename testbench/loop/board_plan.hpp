@@ -1,0 +1,45 @@
+#pragma once
+#include <initializer_list>
+#include <map>
+#include <vector>
+
+#include "daqloop/core/parameters.hpp"
+#include "daqloop/host/receiver.hpp"
+#include "daqloop/sim/board/builder.hpp"
+
+namespace daqloop::testbench {
+
+struct RegisterWrite {
+  std::uint32_t address = 0;
+  std::uint32_t value = 0;
+};
+
+/// How to build a chain's board and set it up. The loop itself sets the network registers, starts
+/// and stops the board and reads its counters: see registers.hpp.
+struct BoardPlan {
+  sim::BoardRecipe recipe;
+  /// RTL parameters whose values are our RTL's own defaults. They stay out of the recipe, so that
+  /// the board that ships built serves; a user's RTL, whose defaults may differ, is given them.
+  std::map<std::string, std::int64_t> default_parameters;
+  std::uint32_t fifo_depth = 0;
+  std::uint64_t stimulus_period_ps = 0;
+  std::uint32_t resend_cycles = 0;
+  std::vector<RegisterWrite> setup;
+};
+
+/// The registers of a board whose datagrams have our header.
+ParameterTable framing_parameters();
+void validate_framing(const Parameters& parameters);
+
+struct RtlParameter {
+  const char* name;
+  const char* rtl_name;
+};
+
+/// With the writes of the framing registers, and these RTL parameters: integers or flags.
+BoardPlan framed_plan(const Parameters& parameters, sim::BoardRecipe recipe,
+                      std::initializer_list<RtlParameter> rtl_parameters);
+host::ReceiverSettings framed_receiver(const Parameters& parameters, host::HeaderLayout layout,
+                                       std::size_t max_frame_bytes);
+
+}  // namespace daqloop::testbench
