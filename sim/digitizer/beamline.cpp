@@ -132,7 +132,7 @@ void Beamline::convert(Channel& channel, std::vector<std::uint16_t>& codes) cons
   codes.resize(levels_.size());
   double noise = channel.noise;
   for (std::size_t i = 0; i < codes.size(); ++i) {
-    noise = kept * noise + fresh * channel.random.normal();
+    noise = kept * noise + fresh * ziggurat_.normal(channel.random);
     const double level = levels_[i] + channel.pattern[i & phases] + noise;
     const auto code = static_cast<std::uint16_t>(std::clamp(level + 0.5, 0.0, top));
     codes[i] = plan_.negative ? static_cast<std::uint16_t>(plan_.full_scale - code) : code;

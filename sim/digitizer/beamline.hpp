@@ -1,8 +1,8 @@
 #pragma once
 #include <array>
-#include <span>
 
 #include "daqloop/sim/digitizer/bunches.hpp"
+#include "daqloop/sim/ziggurat.hpp"
 
 namespace daqloop::sim::digitizer {
 
@@ -41,6 +41,7 @@ class Beamline : public Signal {
   std::size_t stretch_samples_;
   Timetable timetable_;
   PulseShape shape_;
+  Ziggurat ziggurat_;
   std::vector<Channel> channels_;
   std::array<double, kGroup> hum_cosines_{};
   std::array<double, kGroup> hum_sines_{};

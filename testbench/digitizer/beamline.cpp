@@ -183,6 +183,12 @@ Subject beamline_subject(const Parameters& parameters, const Digitizer& digitize
   if (host_removes_pattern(parameters, experiment)) {
     find_patterns(experiment.plan, subject.channels);
   }
+
+  const Roster roster = roster_of(parameters, experiment);
+  if (roster.detection) subject.examiners.push_back(detection_examiner(experiment));
+  if (roster.timing) subject.examiners.push_back(timing_examiner(experiment));
+  if (roster.energy) subject.examiners.push_back(energy_examiner(experiment));
+  if (roster.pattern) subject.examiners.push_back(pattern_examiner(experiment, subject.channels));
   return subject;
 }
 
