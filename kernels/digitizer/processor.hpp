@@ -12,9 +12,11 @@ namespace daqloop::kernels::digitizer {
 
 using namespace daqloop::digitizer;
 
+inline constexpr std::size_t kMaxBatchSamples = std::size_t{1} << 29;
+
 struct ProcessorSettings {
   Settings algorithms;
-  std::size_t max_batch_samples = std::size_t{1} << 20;
+  std::size_t max_batch_samples = std::size_t{1} << 20;  ///< 1 to kMaxBatchSamples.
   bool find_records = true;
   bool find_peaks = true;
   bool find_energies = true;
