@@ -39,8 +39,9 @@ struct Findings {
   std::map<std::string, double> metrics;  ///< The unit is in the name; NaN where there is none.
   std::vector<std::string> notes;         ///< Sentences for the terminal and the report.
   std::vector<std::string> svg_figures;
-  std::map<std::string, report::Table> tables;  ///< By the stem of their CSV file.
-  std::vector<Array> arrays;                    ///< For data.h5.
+  std::map<std::string, report::Table> tables;    ///< By the stem of their CSV file.
+  std::vector<Array> arrays;                      ///< For data.h5.
+  std::map<std::string, std::string> text_files;  ///< By their names; they go beside the tables.
 };
 
 struct Result {

@@ -25,7 +25,7 @@ DAQLOOP_ARCHIVE(Setting, value, origin)
 DAQLOOP_ARCHIVE(Case, name, chain, description, settings, backend, rtl_folder, capture_file,
                 skip_reason)
 DAQLOOP_ARCHIVE(Check, name, kind, compared, value, limit, detail, bound)
-DAQLOOP_ARCHIVE(Findings, checks, metrics, notes, figures, tables, arrays)
+DAQLOOP_ARCHIVE(Findings, checks, metrics, notes, figures, tables, arrays, text_files)
 DAQLOOP_ARCHIVE(Result, name, chain, description, seed, parameters, hash, replaced, skip_reason,
                 time, findings)
 DAQLOOP_ARCHIVE(WorkerAnswer, kind, error, result)

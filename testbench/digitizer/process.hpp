@@ -1,8 +1,9 @@
 #pragma once
 #include <filesystem>
+#include <functional>
 
 #include "daqloop/core/parameters.hpp"
-#include "daqloop/kernels/backend.hpp"
+#include "daqloop/kernels/digitizer/processor.hpp"
 #include "daqloop/testbench/result.hpp"
 
 namespace daqloop::testbench::digitizer {
@@ -10,5 +11,11 @@ namespace daqloop::testbench::digitizer {
 ParameterTable process_parameters();
 Findings process_file(const std::filesystem::path& file, Parameters& parameters,
                       kernels::Backend backend, int threads);
+
+using ProcessorMaker = std::function<std::unique_ptr<kernels::digitizer::Processor>(
+    const kernels::digitizer::ProcessorSettings&)>;
+/// The same with any processor, so that the checks can be shown a faulty one.
+Findings process_with(const ProcessorMaker& make, const std::filesystem::path& file,
+                      Parameters& parameters);
 
 }  // namespace daqloop::testbench::digitizer

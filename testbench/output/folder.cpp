@@ -39,6 +39,10 @@ void write_output(const fs::path& folder, const Outcome& outcome) {
       fs::create_directories(case_folder);
       write_file(case_folder / (stem + ".csv"), report::to_csv(table));
     }
+    for (const auto& [name, text] : result.findings.text_files) {
+      fs::create_directories(case_folder);
+      write_file(case_folder / name, text);
+    }
   }
   formats::write_hdf5(folder / "data.h5", arrays);
   write_file(folder / "checks.csv", report::to_csv(check_table(outcome)));

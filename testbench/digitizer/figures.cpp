@@ -1,0 +1,286 @@
+#include "daqloop/testbench/digitizer/figures.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "daqloop/report/figure.hpp"
+#include "daqloop/testbench/output/number_table.hpp"
+
+namespace daqloop::testbench::digitizer {
+namespace {
+
+using host::digitizer::Spectra;
+using host::digitizer::Spectrum;
+using report::Series;
+
+constexpr std::size_t kPlottedChannels = 16;
+constexpr std::size_t kPlottedSamples = 1 << 16;
+
+// From a trace's samples to the horizontal axis.
+struct TimeAxis {
+  TimeAxis(const Units& units, double start_ns)
+      : is_timed(!std::isnan(units.sample_period_ns)),
+        start(is_timed ? start_ns : 0),
+        step(is_timed ? units.sample_period_ns : 1) {}
+  [[nodiscard]] double at(double sample) const { return start + step * sample; }
+  [[nodiscard]] std::string unit() const { return is_timed ? "ns" : "samples"; }
+
+  bool is_timed;
+  double start;
+  double step;
+};
+
+// Draws on upright samples: the polarity is undone on the way out.
+class TracePainter {
+ public:
+  TracePainter(std::vector<double> samples, const Units& units, const TimeAxis& time)
+      : samples_(std::move(samples)), units_(units), time_(time) {}
+
+  [[nodiscard]] double size() const { return static_cast<double>(samples_.size()); }
+
+  void add_point(Series& series, double sample, double upright_codes) const {
+    series.x.push_back(time_.at(sample));
+    series.y.push_back(units_.level_of(upright_codes));
+  }
+
+  /// The part of the trace that lies in this range, and a gap after it.
+  void add_stretch(Series& series, double begin, double end) const {
+    const auto first = static_cast<std::size_t>(std::clamp(begin, 0.0, size()));
+    const auto last = static_cast<std::size_t>(std::clamp(end, 0.0, size()));
+    for (std::size_t n = first; n < last; ++n)
+      add_point(series, static_cast<double>(n), samples_[n]);
+    if (first < last) add_point(series, NAN, NAN);
+  }
+
+  /// Each window is painted over the samples that it sums.
+  void add_windows(std::vector<Series>& all, std::span<const double> period_starts, Window noise,
+                   Window pulse) const {
+    for (const auto& [name, window] : {std::pair{"Pulse window", pulse}, {"Noise window", noise}}) {
+      Series& series = all.emplace_back(Series{name});
+      for (const double t : period_starts) add_stretch(series, t + window.start, t + window.stop);
+    }
+  }
+
+  [[nodiscard]] Series whole() const {
+    Series series{"Trace"};
+    add_stretch(series, 0, size());
+    return series;
+  }
+
+  [[nodiscard]] report::Panel panel(std::vector<Series> series) const {
+    return {{fmt::format("Level ({})", units_.level)}, std::move(series)};
+  }
+
+ private:
+  std::vector<double> samples_;
+  const Units& units_;
+  TimeAxis time_;
+};
+
+std::vector<Series> trigger_series(const TracePainter& painter, const Excerpt& excerpt,
+                                   const Settings& settings) {
+  const auto origin = static_cast<double>(excerpt.position);
+  Series records{"Records"};
+  for (const Record& record : excerpt.records) {
+    const double begin = static_cast<double>(record.position) - origin;
+    painter.add_stretch(records, begin,
+                        begin + record.samples + ((record.flags & kContinues) != 0));
+  }
+  Series threshold{"Threshold"};
+  Series baseline{"Baseline"};
+  const std::size_t block = std::size_t{1} << settings.block_bits;
+  for (std::size_t b = 0; b < excerpt.levels.size() && b * block < excerpt.codes.size(); ++b) {
+    for (const std::size_t n : {b * block, std::min((b + 1) * block, excerpt.codes.size()) - 1}) {
+      painter.add_point(threshold, static_cast<double>(n), excerpt.levels[b].threshold);
+      painter.add_point(baseline, static_cast<double>(n),
+                        excerpt.levels[b].baseline / kBaselineSteps);
+    }
+  }
+  Series peaks{.name = "Peaks", .mark = report::Mark::points};
+  for (const Peak& peak : excerpt.peaks) {
+    const double sample = static_cast<double>(peak.position) - origin;
+    if (sample < 0 || sample >= painter.size()) continue;
+    painter.add_point(peaks, sample, static_cast<double>(peak.sums[2]) / settings.smoothing);
+  }
+  // A series' colour follows from its place, so empty ones keep theirs.
+  std::vector<Series> all{painter.whole(), records, threshold, baseline, {}, {}, peaks};
+  for (Series& series : all) {
+    if (series.x.empty()) series.name.clear();
+  }
+  return all;
+}
+
+// Bins are joined until each may hold a few counts.
+Series outline(const Spectrum& spectrum, double scale, std::string name) {
+  const std::vector<std::uint64_t> counts = spectrum.counts();
+  const double total = std::accumulate(counts.begin(), counts.end(), 0.0);
+  const auto most_bins = static_cast<std::size_t>(std::clamp(4 * std::sqrt(total), 16.0, 2048.0));
+  const std::size_t joined = (counts.size() - 1) / most_bins + 1;
+  Series series{std::move(name)};
+  const auto add = [&](std::size_t edge, double count) {
+    series.x.push_back(scale *
+                       (spectrum.first_edge() + spectrum.bin_width() * static_cast<double>(edge)));
+    series.y.push_back(count);
+  };
+  add(0, 0);
+  std::size_t bin = 0;
+  for (; bin < counts.size(); bin += joined) {
+    const auto part = std::span(counts).subspan(bin, std::min(joined, counts.size() - bin));
+    for (const std::size_t edge : {bin, bin + joined}) {
+      add(edge, std::accumulate(part.begin(), part.end(), 0.0));
+    }
+  }
+  add(bin, 0);
+  return series;
+}
+
+struct SpectrumKind {
+  const char* name;
+  const char* title;
+  Spectrum Spectra::*member;
+
+  [[nodiscard]] std::pair<double, std::string> scale_and_unit(const Units& units) const {
+    const TimeAxis time(units, 0);
+    if (member == &Spectra::flight) return {time.step, time.unit()};
+    if (member == &Spectra::amplitude) return {units.coding.step, units.level};
+    return {units.coding.step, units.level + " × samples × calibration"};
+  }
+};
+
+void add_spectrum(const SpectrumKind& kind, std::span<const NamedSpectra> channels,
+                  const Units& shared_units, Findings& findings) {
+  std::map<std::string, std::vector<Series>> by_unit;
+  std::vector<const NamedSpectra*> filled;
+  std::string units;
+  for (const NamedSpectra& channel : channels) {
+    const Spectrum& spectrum = channel.spectra->*kind.member;
+    if (spectrum.counts().empty()) continue;
+    filled.push_back(&channel);
+    const auto [scale, unit] = kind.scale_and_unit(channel.units.value_or(shared_units));
+    if (!by_unit.contains(unit)) units += (units.empty() ? "" : " or ") + unit;
+    by_unit[unit].push_back(outline(spectrum, scale, fmt::format("Channel {}", channel.channel)));
+  }
+  if (filled.empty()) return;
+  for (auto& [unit, series] : by_unit) {
+    std::string title = fmt::format("{} spectrum", kind.title);
+    if (series.size() > kPlottedChannels) {
+      title += fmt::format(" of the first {} channels", kPlottedChannels);
+      series.resize(kPlottedChannels);
+    }
+    findings.svg_figures.push_back(report::to_svg(report::Plot{
+        title, {fmt::format("{} ({})", kind.title, unit)}, {{{"Count"}, std::move(series)}}}));
+  }
+
+  NumberTable table(fmt::format("{}_spectrum", kind.name),
+                    {{"channel", "The channel's number", true},
+                     {"from", "The bin's lower edge, in " + units},
+                     {"to", "The bin's upper edge, in " + units},
+                     {"count", "Bins without a count have no row", true}});
+  for (const NamedSpectra* channel : filled) {
+    const Spectrum& spectrum = channel->spectra->*kind.member;
+    const double scale = kind.scale_and_unit(channel->units.value_or(shared_units)).first;
+    double edge = spectrum.first_edge();
+    for (const std::uint64_t count : spectrum.counts()) {
+      const double from = std::exchange(edge, edge + spectrum.bin_width());
+      if (count == 0) continue;
+      table.add_row(
+          {1.0 * channel->channel, scale * from, scale * edge, static_cast<double>(count)});
+    }
+  }
+  table.add_to(findings);
+}
+
+}  // namespace
+
+void add_trace_figure(const Excerpt& excerpt, const Settings& settings, const Units& units,
+                      Findings& findings) {
+  std::vector<double> samples(excerpt.codes.begin(), excerpt.codes.end());
+  if (settings.negative) {
+    for (double& sample : samples) sample = settings.full_scale - sample;
+  }
+  TimeAxis time(units, excerpt.start_ns);
+  time.start = time.at(static_cast<double>(excerpt.first_sample));
+  const TracePainter painter(std::move(samples), units, time);
+  report::Plot plot{excerpt.title,
+                    {fmt::format("Time ({})", time.unit())},
+                    {painter.panel(trigger_series(painter, excerpt, settings))}};
+
+  std::vector<double> starts;
+  for (const Energy& energy : excerpt.energies) {
+    const double start =
+        static_cast<double>(energy.position) - static_cast<double>(excerpt.position);
+    const std::uint32_t reach = std::max(settings.noise.stop, settings.pulse.stop);
+    if (start + reach > 0 && start < painter.size()) starts.push_back(start);
+  }
+  if (!starts.empty()) {
+    std::vector<Series> series{painter.whole()};
+    painter.add_windows(series, starts, settings.noise, settings.pulse);
+    plot.panels.push_back(painter.panel(std::move(series)));
+  }
+  findings.svg_figures.push_back(report::to_svg(plot));
+}
+
+void add_spectra(std::span<const NamedSpectra> channels, const Units& units, Findings& findings) {
+  for (const SpectrumKind& kind : {SpectrumKind{"flight", "Time of flight", &Spectra::flight},
+                                   SpectrumKind{"amplitude", "Amplitude", &Spectra::amplitude},
+                                   SpectrumKind{"energy", "Energy", &Spectra::energy}}) {
+    add_spectrum(kind, channels, units, findings);
+  }
+}
+
+std::vector<std::pair<std::string, double>> window_parameters(
+    const host::digitizer::WindowSetup& setup) {
+  return {{"delay_samples", setup.delay_samples},
+          {"period_samples", setup.period_samples},
+          {"pulses", setup.pulses},
+          {"noise_start_samples", setup.noise.start},
+          {"noise_stop_samples", setup.noise.stop},
+          {"pulse_start_samples", setup.pulse.start},
+          {"pulse_stop_samples", setup.pulse.stop}};
+}
+
+void add_window_setup(const host::digitizer::WindowSetup& setup,
+                      std::span<const std::uint16_t> capture, const Units& units,
+                      Findings& findings) {
+  std::string& toml = findings.text_files["windows.toml"] =
+      "# Energy windows, found from a capture. Add these lines to a scenario.\n[energy]\n";
+  for (const auto& [key, value] : window_parameters(setup)) {
+    toml += fmt::format("{} = {}\n", key, value);
+    findings.metrics["window_" + key] = value;
+  }
+  findings.metrics["window_period_error_samples"] = setup.period_error_samples;
+  findings.metrics["window_first_peak_samples"] = setup.first_peak_samples;
+  findings.notes.insert(findings.notes.end(), setup.remarks.begin(), setup.remarks.end());
+
+  std::vector<double> starts;
+  for (std::uint32_t j = 0; j < setup.pulses; ++j) {
+    starts.push_back(setup.delay_samples + std::floor(j * setup.period_samples + 0.5));
+  }
+  const auto plot = [&](const char* title, double begin, double end) {
+    const auto size = static_cast<double>(capture.size());
+    begin = std::clamp(begin, 0.0, size);
+    end = std::min({end, size, begin + kPlottedSamples});
+    const auto part =
+        capture.subspan(static_cast<std::size_t>(begin), static_cast<std::size_t>(end - begin));
+    TimeAxis time(units, 0);
+    time.start = time.at(begin);
+    const TracePainter painter({part.begin(), part.end()}, units, time);
+    std::vector<double> shifted = starts;
+    for (double& start : shifted) start -= begin;
+    std::vector<Series> series{painter.whole()};
+    painter.add_windows(series, shifted, setup.noise, setup.pulse);
+    findings.svg_figures.push_back(
+        report::to_svg(report::Plot{title,
+                                    {fmt::format("Time from the gate ({})", time.unit())},
+                                    {painter.panel(std::move(series))}}));
+  };
+  if (starts.empty()) return;
+  // A wrong period shows at the train's end.
+  const double period = std::ceil(setup.period_samples);
+  plot("Windows at the train's start", starts.front() - period, starts.front() + 3 * period);
+  if (setup.pulses > 3) {
+    plot("Windows at the train's end", starts.back() - 2 * period, starts.back() + 2 * period);
+  }
+}
+
+}  // namespace daqloop::testbench::digitizer

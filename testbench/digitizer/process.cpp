@@ -1,0 +1,221 @@
+#include "daqloop/testbench/digitizer/process.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "daqloop/testbench/digitizer/process_head.hpp"
+#include "daqloop/testbench/digitizer/process_tally.hpp"
+#include "daqloop/testbench/digitizer/process_windows.hpp"
+#include "daqloop/testbench/digitizer/recording.hpp"
+#include "daqloop/testbench/digitizer/recording_scale.hpp"
+
+namespace daqloop::testbench::digitizer {
+namespace {
+
+using kernels::digitizer::ProcessorSettings;
+
+constexpr std::uint32_t kKernelBits = 16;
+constexpr std::uint32_t kClockSamples = 2;  // So that the limit of two peaks a clock costs none.
+constexpr std::size_t kBatchSamples = 1 << 19;
+constexpr std::size_t kComparedSamples = 1 << 21;  // Shared among the channels.
+constexpr std::size_t kPlottedChannels = 16;
+constexpr double kMostAbovePercent = 90;
+
+class FileRun {
+ public:
+  FileRun(const ProcessorMaker& make, const std::filesystem::path& file, Parameters& parameters)
+      : make_(make),
+        parameters_(parameters),
+        has_windows_(has_given_windows(parameters)),
+        recording_(file, parameters, false),
+        channels_(recording_.channels()) {}
+
+  Findings run() && {
+    validate_without_levels(parameters_, channels_.size());
+    findings_.notes = recording_.notes();
+    for (const ChannelSurvey& channel : channels_) {
+      plans_.push_back(plan_channel(recording_, channel, parameters_, kKernelBits));
+    }
+    if (parameters_.flag("energy.find_windows"))
+      has_windows_ = set_up_windows(recording_, plans_, findings_);
+    write_back(plans_, parameters_);
+    for (std::size_t index = 0; index < channels_.size(); ++index) run_channel(index);
+    add_checks();
+    add_tables();
+    add_spectra(named_spectra_, plans_.front().units, findings_);
+    return std::move(findings_);
+  }
+
+ private:
+  void run_channel(std::size_t index) {
+    const ChannelSurvey& channel = channels_[index];
+    const ChannelPlan& plan = plans_[index];
+    const ProcessorSettings settings{
+        .algorithms = plan.settings(kClockSamples, index, channels_.size()),
+        .max_batch_samples = kBatchSamples,
+        .find_energies = has_windows_,
+        .keep_levels = true};
+    // Each channel may take its share of the rows that are left.
+    const auto max_rows = parameters_.integer_as<std::uint64_t>("output.max_rows");
+    for (NumberTable* table : tables_.all()) {
+      table->limit_rows(table->rows() + (max_rows - table->rows()) / (channels_.size() - index));
+    }
+    ChannelHead head(settings,
+                     std::max(ChannelHead::kFewestSamples, kComparedSamples / channels_.size()));
+    ChannelTally tally(channel, settings, plan.units, tables_);
+    recording_.rewind(channel);
+    stream(*make_(settings), plan.units.coding, head, tally);
+
+    head.compare(channel.number, exact_);
+    tally.account(accounted_);
+    if (index < kPlottedChannels) head.plot(channel.number, plan.units, findings_);
+    named_spectra_.push_back({channel.number, &spectra_.emplace_back(tally.spectra()), plan.units});
+    describe(index, tally);
+  }
+
+  void stream(kernels::digitizer::Processor& processor, const Coding& coding, ChannelHead& head,
+              ChannelTally& tally) {
+    std::vector<std::uint16_t> codes;
+    std::vector<std::uint64_t> trace_ends;
+    std::vector<Gate> gates;
+    const auto run_batch = [&] {
+      processor.submit({codes, trace_ends, gates});
+      const kernels::digitizer::Results results = processor.collect();
+      head.add(results);
+      tally.add(results);
+      codes.clear();
+      trace_ends.clear();
+      gates.clear();
+    };
+    while (const Piece* piece = recording_.next()) {
+      if (codes.size() + piece->samples > kBatchSamples) run_batch();
+      const std::size_t earlier_gates = gates.size();
+      encode(recording_.levels(), coding, codes);
+      recording_.add_gates(gates);
+      if (piece->ends_trace()) trace_ends.push_back(piece->position + piece->samples);
+      head.add(*piece, std::span(codes).last(piece->samples),
+               std::span(gates).subspan(earlier_gates));
+      tally.add(*piece, std::span(codes).last(piece->samples));
+    }
+    run_batch();
+  }
+
+  void describe(std::size_t index, const ChannelTally& tally) {
+    const int number = channels_[index].number;
+    const auto own = [&](const std::string& name) {
+      return fmt::format("channel_{}_{}", number, name);
+    };
+    const std::map<std::string, double> counts = tally.counts();
+    for (const auto& [name, count] : counts) findings_.metrics[name] += count;
+    for (const char* name : {"traces", "peaks", "records"})
+      findings_.metrics[own(name)] = counts.at(name);
+    for (const auto& [name, level] : tally.levels()) {
+      findings_.metrics[own(name)] = level;
+      if (index == 0) findings_.metrics[name] = level;
+    }
+    if (index == 0) findings_.metrics["sample_period_ns"] = channels_[index].period_ns;
+
+    std::vector<std::string> notes = plans_[index].notes;
+    if (counts.at("incomplete_peaks") > counts.at("peaks") / 2) {
+      notes.emplace_back(
+          "Warning: the ends of their traces cut most pulses. If these fill half of a trace, set "
+          "input.polarity and a fixed baseline.");
+    }
+    for (const std::string& note : notes) {
+      findings_.notes.push_back(
+          channels_.size() == 1 ? note : fmt::format("Channel {}. {}", number, note));
+    }
+  }
+
+  void add_checks() {
+    const auto share_above = [](const ChannelPlan& plan) {
+      return static_cast<double>(plan.samples_above) / static_cast<double>(plan.previewed_samples);
+    };
+    const auto worst = std::max_element(plans_.begin(), plans_.end(),
+                                        [&](const ChannelPlan& a, const ChannelPlan& b) {
+                                          return share_above(a) < share_above(b);
+                                        });
+    std::vector<Check>& checks = findings_.checks;
+    checks.push_back(exact_.check());
+    checks.push_back(accounted_.check());
+    checks.push_back(share_check("above_threshold", CheckKind::physics, worst->samples_above,
+                                 worst->previewed_samples, kMostAbovePercent,
+                                 fmt::format("samples of channel {} lie above the threshold",
+                                             channels_[worst - plans_.begin()].number)));
+    if (has_windows_) {
+      checks.push_back({"windows_in_traces", CheckKind::accounting,
+                        static_cast<std::uint64_t>(findings_.metrics.at("traces")),
+                        findings_.metrics.at("energies"), 1,
+                        "periods whose windows lie in a trace, after energy.delay_samples",
+                        Check::Bound::at_least});
+    }
+  }
+
+  void add_tables() {
+    findings_.metrics["channels"] = static_cast<double>(channels_.size());
+    if (channels_.size() > 1) {
+      findings_.notes.push_back(
+          fmt::format("Counts are over all channels. Levels such as the baseline are channel {}'s, "
+                      "unless their name says otherwise.",
+                      channels_.front().number));
+    }
+    if (channels_.size() > kPlottedChannels) {
+      findings_.notes.push_back(
+          fmt::format("Only the first {} channels are plotted.", kPlottedChannels));
+    }
+    double& left_out = findings_.metrics["rows_left_out"];
+    for (const NumberTable* table : tables_.all()) {
+      table->add_to(findings_);
+      if (table->rows_left_out() == 0) continue;
+      left_out += static_cast<double>(table->rows_left_out());
+      findings_.notes.push_back(
+          fmt::format("Warning: the table of {} holds only each channel's first rows, {} of {}: "
+                      "raise output.max_rows for more. "
+                      "Metrics and spectra count them all.",
+                      table->name(), table->rows(), table->rows() + table->rows_left_out()));
+    }
+  }
+
+  const ProcessorMaker& make_;
+  Parameters& parameters_;
+  bool has_windows_;
+  Recording recording_;
+  const std::vector<ChannelSurvey>& channels_;
+  std::vector<ChannelPlan> plans_;
+  ResultTables tables_;
+  std::deque<host::digitizer::Spectra> spectra_;
+  std::vector<NamedSpectra> named_spectra_;
+  Comparison exact_{"kernel_results", CheckKind::exact,
+                    "at each channel's start, every result equals the reference's"};
+  Comparison accounted_{
+      "samples_accounted", CheckKind::accounting,
+      "every sample went through the kernels, and every result lies in its trace"};
+  Findings findings_;
+};
+
+}  // namespace
+
+ParameterTable process_parameters() {
+  ParameterTable table = input_parameters();
+  for (Parameter& row : algorithm_parameters(Owner::kernel)) table.push_back(std::move(row));
+  table.push_back(Parameter::flag("energy.find_windows", Owner::host, false,
+                                  "Finds delay, period and windows, and writes windows.toml."));
+  table.push_back(Parameter::integer("output.max_rows", Owner::run, 100'000, 0, 100'000'000,
+                                     "In each table of results, which is held in memory."));
+  return table;
+}
+
+Findings process_with(const ProcessorMaker& make, const std::filesystem::path& file,
+                      Parameters& parameters) {
+  // Before the file is read, which may take long.
+  validate_without_levels(parameters, parameters.map("energy.calibration").values.size());
+  return FileRun(make, file, parameters).run();
+}
+
+Findings process_file(const std::filesystem::path& file, Parameters& parameters,
+                      kernels::Backend backend, int /*threads*/) {
+  return process_with(std::bind_front(kernels::digitizer::make_processor, backend), file,
+                      parameters);
+}
+
+}  // namespace daqloop::testbench::digitizer

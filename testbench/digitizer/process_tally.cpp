@@ -1,0 +1,245 @@
+#include "daqloop/testbench/digitizer/process_tally.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "daqloop/testbench/digitizer/recording_plan.hpp"
+
+namespace daqloop::testbench::digitizer {
+namespace {
+
+using host::digitizer::Measurement;
+using host::digitizer::Spectrum;
+
+constexpr std::size_t kMedianBins = 1 << 16;
+constexpr std::size_t kMostClippedRanges = 1 << 20;  // More than a batch can hold.
+
+// Of whole numbers: exact, unless they span more than there are bins.
+double median(const Spectrum& spectrum) {
+  const std::vector<std::uint64_t> counts = spectrum.counts();
+  const std::uint64_t total = std::accumulate(counts.begin(), counts.end(), std::uint64_t{0});
+  std::uint64_t below = 0;
+  for (std::size_t bin = 0; bin < counts.size(); ++bin) {
+    below += counts[bin];
+    if (2 * below < total) continue;
+    return spectrum.first_edge() + (static_cast<double>(bin) + 0.5) * spectrum.bin_width() - 0.5;
+  }
+  return NAN;
+}
+
+double is_incomplete(const Measurement& result) {
+  return (result.flags & (kCutAtStart | kCutAtEnd)) != 0;
+}
+double is_clipped(const Measurement& result) { return (result.flags & kClipped) != 0; }
+
+std::vector<NumberTable::Column> columns(std::initializer_list<NumberTable::Column> own) {
+  std::vector<NumberTable::Column> all{{"channel", "As the file numbers it", true},
+                                       {"trace", "Among its channel's, from 0", true}};
+  all.insert(all.end(), own);
+  return all;
+}
+
+const NumberTable::Column kAmplitude{
+    "amplitude", "From the baseline, in the unit of levels; positive with either polarity"};
+const NumberTable::Column kIncomplete{"incomplete", "1 if the trace's start or end cuts the pulse",
+                                      true};
+const NumberTable::Column kClippedColumn{"clipped", "1 if it reaches the end of the ADC's range",
+                                         true};
+
+}  // namespace
+
+ResultTables::ResultTables()
+    : traces("traces", columns({{"samples", "Its length", true},
+                                {"start_ns", "The time of sample 0, from the trigger"},
+                                {"trigger_s", "The time of the trigger, from the start of the run"},
+                                {"timestamp", "The board's counter, as stored"}})),
+      peaks("peaks", columns({{"sample", "The highest after smoothing, in its trace", true},
+                              {"time_samples", "Of the interpolated maximum, from sample 0"},
+                              {"time_ns", "Of that maximum, on the file's axis"},
+                              kAmplitude,
+                              {"baseline", "The level under the peak"},
+                              kIncomplete,
+                              kClippedColumn})),
+      records("records",
+              columns({{"sample", "The first, in its trace", true},
+                       {"samples", "Its length", true},
+                       {"time_ns", "Of the first sample, on the file's axis"},
+                       {"maximum_samples", "The interpolated place of the maximum, from sample 0"},
+                       kAmplitude,
+                       {"area", "Levels from the baseline x samples x the calibration"},
+                       kIncomplete,
+                       kClippedColumn})),
+      energies("energies",
+               columns({{"sample", "The start of its period, in its trace", true},
+                        {"time_ns", "Of that sample, on the file's axis"},
+                        {"pulse", "Among all that its channel's gates announce", true},
+                        {"place", "In its train", true},
+                        {"energy", "Levels from the baseline x samples x the calibration"},
+                        kClippedColumn})) {}
+
+ChannelTally::ChannelTally(const ChannelSurvey& channel,
+                           const kernels::digitizer::ProcessorSettings& settings, Units units,
+                           ResultTables& tables)
+    : channel_(channel),
+      settings_(settings),
+      units_(std::move(units)),
+      tables_(tables),
+      analyzer_(settings.algorithms, {}),
+      baselines_(kMedianBins, 1),
+      spreads_(kMedianBins, 1),
+      heights_(kMedianBins, 1) {}
+
+void ChannelTally::add(const Piece& piece, std::span<const std::uint16_t> codes) {
+  const formats::digitizer::Trace& trace = piece.trace;
+  const std::uint32_t block_bits = settings_.algorithms.block_bits;
+  if (piece.first_sample == 0) {
+    const auto number = static_cast<double>(counts_.traces++);
+    open_.push_back({piece.position, piece.position + trace.sample_count, number,
+                     trace.start_s.value_or(0) * 1e9, trace.period_s.value_or(NAN) * 1e9});
+    tables_.traces.add_row({1.0 * channel_.number, number, static_cast<double>(trace.sample_count),
+                            trace.start_s.value_or(NAN) * 1e9, trace.trigger_s.value_or(NAN),
+                            trace.timestamp ? static_cast<double>(*trace.timestamp) : NAN});
+    counts_.short_traces += trace.sample_count >> block_bits == 0;
+    counts_.blocks_given += ((trace.sample_count - 1) >> block_bits) + 1;
+  }
+  counts_.samples += codes.size();
+  note_clipping(piece.position, codes);
+}
+
+void ChannelTally::note_clipping(std::uint64_t position, std::span<const std::uint16_t> codes) {
+  const std::uint16_t rail = settings_.algorithms.negative ? 0 : settings_.algorithms.full_scale;
+  for (auto at = std::find(codes.begin(), codes.end(), rail); at != codes.end();) {
+    const auto end =
+        std::find_if(at, codes.end(), [&](std::uint16_t code) { return code != rail; });
+    clipped_.push_back({position + (at - codes.begin()), position + (end - codes.begin())});
+    if (clipped_.size() > kMostClippedRanges) clipped_.pop_front();
+    counts_.clipped_samples += end - at;
+    at = std::find(end, codes.end(), rail);
+  }
+}
+
+// A peak's own sums cannot show that only some of their samples were clipped.
+bool ChannelTally::smooths_clipped_sample(std::uint64_t position, const OpenTrace& trace) const {
+  const std::uint64_t reach = settings_.algorithms.smoothing / 2;
+  const std::uint64_t begin = position - std::min(reach, position - trace.position);
+  const auto range = std::partition_point(
+      clipped_.begin(), clipped_.end(), [&](const Range& clipped) { return clipped.end <= begin; });
+  return range != clipped_.end() && range->begin < std::min(position + reach + 1, trace.end);
+}
+
+const ChannelTally::OpenTrace* ChannelTally::trace_of(std::uint64_t position,
+                                                      std::uint64_t samples) {
+  const auto trace = std::partition_point(
+      open_.begin(), open_.end(), [&](const OpenTrace& open) { return open.end <= position; });
+  if (trace != open_.end() && position >= trace->position && position + samples <= trace->end)
+    return &*trace;
+  ++counts_.strays;
+  return nullptr;
+}
+
+void ChannelTally::add(const kernels::digitizer::Results& results) {
+  for (const Level& level : results.levels) {
+    baselines_.add(level.baseline);
+    spreads_.add(level.spread);
+    heights_.add(level.threshold * kBaselineSteps - level.baseline);
+  }
+  counts_.blocks_back += results.levels.size();
+  add_peaks(results.peaks);
+  add_records(results.records, results.samples);
+  add_energies(results.energies);
+  while (!open_.empty() && open_.front().end <= counts_.samples) open_.pop_front();
+  if (open_.empty()) clipped_.clear();
+}
+
+void ChannelTally::add_peaks(std::span<const Peak> peaks) {
+  measurements_.clear();
+  analyzer_.measure(peaks, measurements_);
+  for (std::size_t i = 0; i < peaks.size(); ++i) {
+    Measurement& peak = measurements_.at(i);
+    const OpenTrace* trace = trace_of(peak.position, 1);
+    if (trace == nullptr) continue;
+    if (smooths_clipped_sample(peak.position, *trace)) peak.flags |= kClipped;
+    counts_.peaks += 1 + peaks[i].left_out;
+    counts_.incomplete_peaks += is_incomplete(peak) > 0;
+    counts_.clipped_peaks += is_clipped(peak) > 0;
+    spectra_.add(peak);
+    const double sample = trace->sample(peak.position);
+    tables_.peaks.add_row({1.0 * channel_.number, trace->number, sample, sample + peak.time_samples,
+                           trace->time_ns(sample + peak.time_samples),
+                           peak.amplitude_codes * units_.coding.step,
+                           units_.level_of(peaks[i].baseline / kBaselineSteps), is_incomplete(peak),
+                           is_clipped(peak)});
+  }
+}
+
+void ChannelTally::add_records(std::span<const Record> records,
+                               std::span<const std::uint16_t> samples) {
+  measurements_.clear();
+  analyzer_.measure(records, samples, measurements_);
+  if (counts_.samples == channel_.samples) analyzer_.finish(measurements_);
+  for (const Measurement& record : measurements_) {
+    const OpenTrace* trace = trace_of(record.position, record.samples);
+    if (trace == nullptr) continue;
+    ++counts_.records;
+    counts_.record_samples += record.samples;
+    if (!settings_.find_energies) spectra_.add({.energy = record.energy, .flags = record.flags});
+    const double sample = trace->sample(record.position);
+    tables_.records.add_row(
+        {1.0 * channel_.number, trace->number, sample, static_cast<double>(record.samples),
+         trace->time_ns(sample), sample + record.time_samples,
+         record.amplitude_codes * units_.coding.step, record.energy * units_.coding.step,
+         is_incomplete(record), is_clipped(record)});
+  }
+}
+
+void ChannelTally::add_energies(std::span<const Energy> energies) {
+  measurements_.clear();
+  analyzer_.measure(energies, measurements_);
+  const std::uint32_t reach =
+      std::max(settings_.algorithms.noise.stop, settings_.algorithms.pulse.stop);
+  for (std::size_t i = 0; i < energies.size(); ++i) {
+    const Measurement& energy = measurements_.at(i);
+    const OpenTrace* trace = trace_of(energy.position, reach);
+    if (trace == nullptr) continue;
+    ++counts_.energies;
+    spectra_.add(energy);
+    const double sample = trace->sample(energy.position);
+    tables_.energies.add_row({1.0 * channel_.number, trace->number, sample, trace->time_ns(sample),
+                              1.0 * energy.pulse_number, 1.0 * energies[i].place,
+                              energy.energy * units_.coding.step, is_clipped(energy)});
+  }
+}
+
+void ChannelTally::account(Comparison& comparison) const {
+  const auto expect = [&](const char* what, std::uint64_t found, std::uint64_t expected) {
+    comparison.expect_equal(fmt::format("channel {}, {}", channel_.number, what), found, expected);
+  };
+  expect("traces given to the kernels", counts_.traces, channel_.traces);
+  expect("samples given to the kernels", counts_.samples, channel_.samples);
+  expect("blocks that came back", counts_.blocks_back, counts_.blocks_given);
+  expect("results outside their trace", counts_.strays, 0);
+}
+
+std::map<std::string, double> ChannelTally::counts() const {
+  return {{"traces", counts_.traces},
+          {"samples", counts_.samples},
+          {"short_traces", counts_.short_traces},
+          {"clipped_samples", counts_.clipped_samples},
+          {"peaks", counts_.peaks},
+          {"incomplete_peaks", counts_.incomplete_peaks},
+          {"clipped_peaks", counts_.clipped_peaks},
+          {"records", counts_.records},
+          {"record_samples", counts_.record_samples},
+          {"energies", counts_.energies}};
+}
+
+std::map<std::string, double> ChannelTally::levels() const {
+  const double step = units_.coding.step;
+  const bool has_noise = 2 * counts_.short_traces < counts_.blocks_given;
+  return {{"baseline", units_.level_of(median(baselines_) / kBaselineSteps)},
+          {"noise", has_noise ? median(spreads_) * kSpreadToSigma * step : NAN},
+          {"threshold_height", median(heights_) / kBaselineSteps * step},
+          {"polarity", units_.coding.negative ? -1 : 1}};
+}
+
+}  // namespace daqloop::testbench::digitizer
