@@ -29,7 +29,7 @@ ParameterTable physics_parameters() {
       P::number("check.time_bias_samples", check, 0.05, 1e-6, 1e6, "Their mean error."),
       P::number("check.amplitude_bias_percent", check, 1, 1e-6, 100, "Of interpolated amplitudes."),
       P::integer("check.ceres_fits", check, 1000, 0, 100'000,
-                 "Ceres fits up to this many pulses, as the yardstick."),
+                 "Ceres fits up to this many pulses, as the yardstick; 0 for none."),
       P::number("check.energy_bias_percent", check, 0.1, 1e-6, 100,
                 "Against the true area times the calibration."),
       P::number("check.energy_noise_percent", check, 5, 1e-6, 1e6,
@@ -164,6 +164,9 @@ void validate_beamline(const Parameters& parameters, const Digitizer& digitizer)
   if (!experiment.rounding_is_noise()) {
     parameters.refuse({"check.energy_noise_percent", "check.ceres_fits"},
                       "needs source.noise_codes of 0.5 or more");
+  }
+  if (const std::uint64_t fits = experiment.limits.ceres_fits; fits > 0 && fits < 200) {
+    throw parameters.error("check.ceres_fits", "must be 200 or more to show anything, or 0");
   }
   const sim::digitizer::Timetable timetable(experiment.plan);
   if (timetable.trains() == 0 && (roster.detection || roster.timing || roster.energy)) {

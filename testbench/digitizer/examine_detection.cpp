@@ -51,7 +51,7 @@ class DetectionExaminer : public Examiner {
     if (!experiment_.has_pulses()) return;
 
     findings.checks.push_back(
-        missed_.check("missed_pulses", 100 - limits.efficiency_percent, 100,
+        missed_.check("missed_pulses", may_miss_percent(), 100,
                       fmt::format("pulses of {:g} sigma or more were not found, in percent",
                                   limits.detectable_sigmas)));
     findings.checks.back().detail += first_missed_;
@@ -70,6 +70,11 @@ class DetectionExaminer : public Examiner {
   };
 
   [[nodiscard]] const char* kind() const { return takes_records_ ? "records" : "peaks"; }
+
+  // Rounded, since 100 - 99.9 is a little under 0.1.
+  [[nodiscard]] double may_miss_percent() const {
+    return std::round((100 - experiment_.limits.efficiency_percent) * 1e9) / 1e9;
+  }
 
   void settle(std::size_t channel, const KnownPulse& pulse) {
     ++pulses_;
@@ -96,8 +101,7 @@ class DetectionExaminer : public Examiner {
   // It needs no matching: each separate pulse gives one result, and no pulse gives more.
   [[nodiscard]] Check count_check() const {
     const PhysicsLimits& limits = experiment_.limits;
-    const double may_miss =
-        static_cast<double>(missed_.trials()) * (100 - limits.efficiency_percent) / 100;
+    const double may_miss = static_cast<double>(missed_.trials()) * may_miss_percent() / 100;
     const double may_add =
         static_cast<double>(false_.trials()) * limits.false_per_million_samples / kMillion;
     const double least = std::max(0.0, std::ceil(static_cast<double>(separate_) - may_miss));

@@ -166,15 +166,13 @@ class EnergyExaminer : public Examiner {
 
   void weigh(Channel& channel, const Bunch& bunch, const Measurement& result) {
     const Period period = look_up(channel, bunch, result.position);
-    if (period.is_disturbed) {
-      ++disturbed_;
-      return;
-    }
+    if (period.is_disturbed) ++disturbed_;
     KnownPulse pulse = period.pulse.value_or(KnownPulse{{.position = timetable_.position(bunch)}});
     pulse.gaps = {HUGE_VAL, HUGE_VAL};  // Bunches that overlap are the windows' fault.
     const Clipping clipping = traits_.clipping(pulse);
     if ((result.flags & kClipped) != 0) ++clipped_;
-    if (clipping == Clipping::perhaps) return;
+    if (clipping == Clipping::perhaps || (clipping == Clipping::never && period.is_disturbed))
+      return;
     const std::uint16_t expected = clipping == Clipping::surely ? kClipped : 0;
     flags_.expect(result.flags == expected,
                   "channel {}: pulse {}, of {:.0f} codes, has flags {:#x}, expected {:#x}",

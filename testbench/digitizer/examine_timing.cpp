@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "daqloop/testbench/comparison.hpp"
 #include "daqloop/testbench/digitizer/beamline_statistics.hpp"
 #include "daqloop/testbench/digitizer/beamline_yardstick.hpp"
@@ -7,10 +9,26 @@ namespace {
 
 using Clipping = PulseTraits::Clipping;
 
+// The maximum of a pulse of height 1 after a moving mean: all that a peak can show of it.
+double smoothed_height(const PulseShape& shape, int samples) {
+  constexpr int kSteps = 64;
+  double height = 0;
+  for (int step = 0; step <= samples * kSteps; ++step) {
+    double sum = 0;
+    for (int i = 0; i < samples; ++i) sum += shape.at(i - static_cast<double>(step) / kSteps);
+    height = std::max(height, sum / samples);
+  }
+  return height;
+}
+
 class TimingExaminer : public Examiner {
  public:
   explicit TimingExaminer(const Experiment& experiment)
-      : experiment_(experiment), traits_(experiment), timetable_(experiment.plan) {
+      : experiment_(experiment),
+        traits_(experiment),
+        timetable_(experiment.plan),
+        smoothing_(experiment.digitizer.mode == Mode::peaks ? experiment.settings.smoothing : 1),
+        smoothed_height_(smoothed_height(traits_.shape(), static_cast<int>(smoothing_))) {
     for (const std::size_t channel : experiment.enabled_channels()) {
       matchers_.try_emplace(channel, experiment, channel, [](const KnownPulse&) {});
     }
@@ -52,6 +70,13 @@ class TimingExaminer : public Examiner {
     findings.metrics["time_bias_samples"] = times_.bias();
     findings.metrics["amplitude_bias_percent"] = amplitudes_.bias();
     findings.metrics["amplitude_rms_percent"] = amplitudes_.rms();
+    findings.metrics["smoothing_loss_percent"] = 100 * (1 - smoothed_height_);
+    if (smoothing_ > 1) {
+      findings.notes.push_back(
+          fmt::format("Smoothing lowers these peaks by {:.2f}%. Amplitudes are judged against the "
+                      "smoothed pulse.",
+                      100 * (1 - smoothed_height_)));
+    }
     if (yardstick_) {
       yardstick_->conclude(findings);
     } else if (limits.ceres_fits > 0) {
@@ -83,8 +108,7 @@ class TimingExaminer : public Examiner {
 
   // True if the pulse is fit to be measured. The truth decides that, so noise selects nothing.
   bool examine_flags(std::size_t channel, const Measurement& result, const KnownPulse& pulse) {
-    const bool is_peak = experiment_.digitizer.mode == Mode::peaks;
-    const Clipping clipping = traits_.clipping(pulse, is_peak ? experiment_.settings.smoothing : 1);
+    const Clipping clipping = traits_.clipping(pulse, smoothing_);
     if (clipping == Clipping::perhaps) return false;
     const std::uint16_t expected = clipping == Clipping::surely ? kClipped : 0;
     const std::uint16_t flags = result.flags & ~permitted_flags(result);
@@ -102,15 +126,18 @@ class TimingExaminer : public Examiner {
 
   void add_errors(std::size_t channel, const Measurement& result, const KnownPulse& pulse) {
     const double late = static_cast<double>(result.position) - pulse.position + result.time_samples;
-    const double excess = result.amplitude_codes - pulse.amplitude_codes;
+    const double height = smoothed_height_ * pulse.amplitude_codes;
+    const double excess = result.amplitude_codes - height;
     times_.add({{.index = channel}}, late);
-    amplitudes_.add({{.index = channel}}, 100 * excess, pulse.amplitude_codes);
-    if (yardstick_) yardstick_->compare(channel, pulse, late, excess);
+    amplitudes_.add({{.index = channel}}, 100 * excess, height);
+    if (yardstick_) yardstick_->compare(channel, pulse, late, excess / smoothed_height_);
   }
 
   Experiment experiment_;
   PulseTraits traits_;
   sim::digitizer::Timetable timetable_;
+  std::uint32_t smoothing_;
+  double smoothed_height_;
   std::map<std::size_t, Matcher> matchers_;
   std::optional<Yardstick> yardstick_;
   ErrorTally times_;
