@@ -20,7 +20,7 @@ constexpr std::uint64_t kTimestampWrap = std::uint64_t{1} << 48;
 constexpr unsigned kCutFlags = kCutAtStart | kCutAtEnd;
 
 // The `bits` (up to 57, or whole bytes) that end `end_bit` into a record. The load reaches back
-// from there, so it never passes the record's end; no field but the first few ends before byte 8.
+// from there, so it never passes the record's end; the field must end beyond byte 7.
 std::uint64_t bits_before(const std::uint8_t* record, std::size_t end_bit, unsigned bits) {
   const std::size_t end_byte = (end_bit + 7) / 8;
   std::uint64_t word = 0;
@@ -41,7 +41,7 @@ struct Decoder::Head {
       : kind(record[0] >> 4),
         channel(record[0] & 15),
         flags(record[1] >> 2),
-        count((record[1] & 3) << 8 | record[2]),
+        count(static_cast<std::uint16_t>((record[1] & 3) << 8 | record[2])),
         baseline(record[3] << 16 | record[4] << 8 | record[5]),
         timestamp(field<std::uint64_t>(record, 6, 48)),
         age(field<std::uint32_t>(record, 12, 32)) {}

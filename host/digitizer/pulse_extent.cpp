@@ -39,33 +39,40 @@ struct Profile {
   }
 };
 
-// Those with no stray pulse near, unless that leaves few: then the strays belong to the signal.
-std::vector<Train::Member> clean_members(const Train& train) {
-  const double reach = train.places > 1 ? train.period_samples : HUGE_VAL;
-  std::vector<Train::Member> clean;
-  for (const Train::Member& member : train.members) {
-    const FoundPulse& own = member.pulse;
-    const auto next = std::partition_point(
-        train.others.begin(), train.others.end(), [&](const FoundPulse& other) {
-          return std::pair(other.capture, other.edge_samples) <
-                 std::pair(own.capture, own.edge_samples - reach);
-        });
-    if (next == train.others.end() || next->capture != own.capture ||
-        next->edge_samples > own.edge_samples + reach) {
-      clean.push_back(member);
-    }
+// [capture][sample]: whether a pulse that is no part of the train may reach it.
+std::vector<std::vector<bool>> stray_samples(const PulseSearch& search, const Train& train) {
+  std::vector<std::vector<bool>> is_stray;
+  is_stray.reserve(search.lengths.size());
+  for (const std::size_t length : search.lengths) is_stray.emplace_back(length);
+  for (const FoundPulse& pulse : train.others) {
+    std::vector<bool>& marks = is_stray[pulse.capture];
+    const auto place = [&](double widths) {
+      const std::int64_t n = std::llround(pulse.edge_samples + widths * pulse.width_samples);
+      return marks.begin() + std::clamp<std::int64_t>(n, 0, std::ssize(marks));
+    };
+    std::fill(place(-1.5), place(5), true);
   }
-  return 8 * clean.size() >= train.members.size() ? clean : train.members;
+  return is_stray;
 }
+
+struct Sum {
+  double total = 0;
+  double count = 0;
+
+  void add(double value) {
+    total += value;
+    ++count;
+  }
+  [[nodiscard]] double mean() const { return total / std::max(1.0, count); }
+};
 
 // Cut out as the board would, at whole samples, so that the mean includes rounding and jitter. It
 // spans a period on either side of the pulse, or the whole trace of a single one.
 Profile average(std::span<const std::vector<std::uint16_t>> captures, const PulseSearch& search,
                 const Train& train) {
-  const std::vector<Train::Member> members = clean_members(train);
   const auto edge = static_cast<std::int64_t>(train.first_edge_samples);
   const auto period = static_cast<std::int64_t>(train.period_samples);
-  const auto count = static_cast<double>(members.size());
+  const auto count = static_cast<double>(train.members.size());
   Profile profile{.first = train.places > 1 ? edge - period : 0,
                   .noise = search.noise_codes / std::sqrt(count)};
   std::size_t size = train.places > 1 ? 2 * period : SIZE_MAX;
@@ -74,20 +81,25 @@ Profile average(std::span<const std::vector<std::uint16_t>> captures, const Puls
       size = std::min(size, captures[member.pulse.capture].size());
     }
   }
-  profile.levels.resize(size);
-  std::vector<double> counts(size);
-  for (const auto& [pulse, place] : members) {
+  const std::vector<std::vector<bool>> is_stray = stray_samples(search, train);
+  std::vector<Sum> all(size);
+  std::vector<Sum> clean(size);
+  for (const auto& [pulse, place] : train.members) {
     const std::vector<std::uint16_t>& codes = captures[pulse.capture];
     const double exact = static_cast<double>(place) * train.period_samples;
     profile.rounding += (std::round(exact) - exact) / count;
     for (std::size_t i = 0; i < size; ++i) {
       const std::int64_t n = profile.first + std::llround(exact) + static_cast<std::int64_t>(i);
       if (n < 0 || n >= std::ssize(codes)) continue;
-      profile.levels[i] += codes[n] - search.baselines_codes[pulse.capture];
-      ++counts[i];
+      const double level = codes[n] - search.baselines_codes[pulse.capture];
+      all[i].add(level);
+      if (!is_stray[pulse.capture][n]) clean[i].add(level);
     }
   }
-  for (std::size_t i = 0; i < size; ++i) profile.levels[i] /= std::max(1.0, counts[i]);
+  // A stray that comes with most pulses is an echo, which the windows must allow for.
+  for (std::size_t i = 0; i < size; ++i) {
+    profile.levels.push_back((2 * clean[i].count > all[i].count ? clean : all)[i].mean());
+  }
   return profile;
 }
 
@@ -149,7 +161,7 @@ PulseExtent measure_extent(std::span<const std::vector<std::uint16_t>> captures,
                            const PulseSearch& search, const Train& train) {
   Profile profile = average(captures, search, train);
   const double width = search.width_samples;
-  const Profile shape = profile.smoothed(width / 8);
+  const Profile shape = profile.smoothed(width / 12);
   std::int64_t top = std::llround(train.first_edge_samples);
   for (std::int64_t n = top, stop = top + std::llround(width); n <= stop; ++n) {
     if (shape.at(n) > shape.at(top)) top = n;
@@ -172,14 +184,14 @@ PulseExtent measure_extent(std::span<const std::vector<std::uint16_t>> captures,
     return std::llround(std::ceil(decays * flank.decay_samples + 1 + 2 * train.jitter_samples));
   };
 
-  PulseExtent extent{
-      // The middle of the top tenth also suits a top that is flat or noisy.
-      .peak = (shape.crossing(top, -1, 0.9 * height) + shape.crossing(top, 1, 0.9 * height)) / 2 +
-              profile.rounding,
-      .begin = front.visible_end - beyond(front),
-      .end = back.visible_end + beyond(back) + 1,
-      .half_height_end = std::llround(fall) + 1,
-      .hidden_share = (front.hidden_area + back.hidden_area) / area};
+  // The middle of the crown also suits a top that is flat or noisy.
+  const double crown = height - std::clamp(10 * profile.noise, height / 25, height / 6);
+  PulseExtent extent{.peak = (shape.crossing(top, -1, crown) + shape.crossing(top, 1, crown)) / 2 +
+                             profile.rounding,
+                     .begin = front.visible_end - beyond(front),
+                     .end = back.visible_end + beyond(back) + 1,
+                     .half_height_end = std::llround(fall) + 1,
+                     .hidden_share = (front.hidden_area + back.hidden_area) / area};
   const Profile coarse = profile.smoothed(std::min(width, rise - foot + 2));
   const double limit = std::max(6 * profile.noise, 1e-3 * height);
   extent.quiet_begin = first_unrest(coarse, extent.begin - 1, -1, limit) + 1;

@@ -55,6 +55,13 @@ double width_of_highest(const std::vector<double>& levels, double baseline) {
   return static_cast<double>(std::find_if(top, levels.end(), is_low) - rise.base());
 }
 
+// A slow pulse's tail is rough, as the light of a scintillator is.
+bool is_ripple_on(const FoundPulse& earlier, const FoundPulse& pulse) {
+  return earlier.capture == pulse.capture && 3 * pulse.height_codes < earlier.height_codes &&
+         2 * pulse.width_samples < earlier.width_samples &&
+         pulse.edge_samples < earlier.edge_samples + 8 * earlier.width_samples;
+}
+
 // A pulse rises by `threshold` from the last low, and ends when it has fallen halfway back.
 void find_pulses(const std::vector<double>& levels, double baseline, double threshold,
                  std::size_t capture, std::vector<FoundPulse>& pulses) {
@@ -71,9 +78,10 @@ void find_pulses(const std::vector<double>& levels, double baseline, double thre
       const double edge =
           static_cast<double>(below) + (half - levels[below]) / (levels[below + 1] - levels[below]);
       // What is already rising at the capture's start has no known foot, and so no known time.
-      if (low > 0 || foot - baseline < height / 4) {
-        pulses.push_back({capture, edge, static_cast<double>(n) - 0.5 - edge, height});
-      }
+      const bool has_foot = low > 0 || foot - baseline < height / 4;
+      const FoundPulse pulse{capture, edge, static_cast<double>(n) - 0.5 - edge, height};
+      if (has_foot && (pulses.empty() || !is_ripple_on(pulses.back(), pulse)))
+        pulses.push_back(pulse);
       low = top = n;
     } else if (levels[n] <= levels[low]) {
       low = top = n;

@@ -170,18 +170,20 @@ class GridSearch {
       fit_line(train);
       if (train.members.size() < 12) train.period_samples = period;
     }
-    for (int pass = 0; pass < 5; ++pass) {
-      fit_line(train);
+    // The tolerance follows the jitter, and the train's ends follow the tolerance. A fit that does
+    // not settle has caught no train.
+    for (int pass = 0; pass < 8; ++pass) {
       tolerance = tolerance_of(train);
       gather(train, pulses, tolerance, -HUGE_VAL, HUGE_VAL);
+      if (train.members.empty()) break;
+      const auto [first, last] = extent_of(train, tolerance);
+      train.first_edge_samples = train.edge_of(first);
+      train.places = last - first + 1;
+      gather(train, pulses, tolerance, 0, static_cast<double>(last - first));
+      fit_line(train);
+      if (pass > 0 && std::abs(tolerance_of(train) / tolerance - 1) < 0.2) return train;
     }
-    if (train.members.empty()) return train;
-    const auto [first, last] = extent_of(train, tolerance);
-    train.first_edge_samples = train.edge_of(first);
-    train.places = last - first + 1;
-    gather(train, pulses, tolerance, 0, static_cast<double>(last - first));
-    fit_line(train);
-    return train;
+    return {};
   }
 
   [[nodiscard]] double captures_reaching(double edge) const {
@@ -222,10 +224,12 @@ class GridSearch {
     return {lowest->place + first, lowest->place + last};
   }
 
-  // 0 if the train may be chance. An empty place costs a little, which rules out half the period,
-  // and a low pulse counts less, which rules out a train of echoes.
+  // 0 if the train may be chance. Empty places and a loose fit cost, which rules out half the
+  // period and a wrong one. A low pulse counts less, which rules out a train of echoes.
   [[nodiscard]] double score_of(const Train& train) const {
     if (train.places < 2 || train.members.size() < 2) return 0;
+    // A crowd of pulses at random times fills any grid this loosely.
+    if (train.jitter_samples > train.period_samples / 12) return 0;
     const auto hits = static_cast<double>(train.members.size());
     const std::size_t pulses = train.members.size() + train.others.size();
     double chances = 0;
@@ -243,7 +247,7 @@ class GridSearch {
 
     double heights = 0;
     for (const Member& member : train.members) heights += member.pulse.height_codes;
-    return std::pow(heights / hits, 0.125) * hits * std::pow(filled, 0.25);
+    return std::pow(heights / hits, 0.125) * hits * std::log1p(filled / chance);
   }
 
   std::vector<std::size_t> lengths_;  // In order.
@@ -251,29 +255,41 @@ class GridSearch {
   double first_tolerance_;
 };
 
-// A triggered trace: the captures' highest pulses lie at one place.
+Cluster commonest_edge(std::span<const FoundPulse> pulses, double span) {
+  std::vector<double> edges(pulses.size());
+  std::transform(pulses.begin(), pulses.end(), edges.begin(),
+                 [](const FoundPulse& pulse) { return pulse.edge_samples; });
+  std::sort(edges.begin(), edges.end());
+  return take_densest(edges, span);
+}
+
+// A triggered trace: the captures' highest pulses lie at one place, or far more pulses than chance
+// would put there.
 std::optional<Train> single_pulse(const PulseSearch& search) {
   std::vector<FoundPulse> highest;
   for (const FoundPulse& pulse : search.pulses) {
     if (highest.empty() || highest.back().capture != pulse.capture) highest.push_back(pulse);
     if (pulse.height_codes > highest.back().height_codes) highest.back() = pulse;
   }
-  std::vector<double> edges(highest.size());
-  std::transform(highest.begin(), highest.end(), edges.begin(),
-                 [](const FoundPulse& pulse) { return pulse.edge_samples; });
-  std::sort(edges.begin(), edges.end());
-  const double tolerance = 3 + search.width_samples / 2;
-  const Cluster cluster = take_densest(edges, 2 * tolerance);
+  const double span = 6 + search.width_samples;
+  Cluster cluster = commonest_edge(highest, span);
   const auto is_rival = [&](const FoundPulse& pulse) {
     return 2 * pulse.height_codes > highest.front().height_codes;
   };
   const bool stands_out =
       highest.size() > 1 ? cluster.size > 1 && 3 * cluster.size >= highest.size()
                          : std::count_if(search.pulses.begin(), search.pulses.end(), is_rival) == 1;
-  if (!stands_out || 4 * cluster.size < search.lengths.size()) return std::nullopt;
+  if (!stands_out) {
+    cluster = commonest_edge(search.pulses, span);
+    const auto found = static_cast<double>(cluster.size);
+    const double expected = span * static_cast<double>(search.pulses.size()) /
+                            static_cast<double>(search.lengths[highest.front().capture]);
+    if (found * std::log(found / expected) - found + expected < kConvincing) return std::nullopt;
+  }
+  if (4 * cluster.size < search.lengths.size()) return std::nullopt;
 
   Train train{.first_edge_samples = cluster.mean};
-  gather(train, search.pulses, 2 * tolerance, 0, 0);
+  gather(train, search.pulses, span, 0, 0);
   fit_line(train);
   return train;
 }
