@@ -1,37 +1,7 @@
-// Starts and stops the laser side, by a four-phase handshake: however quickly CONTROL.run changes,
-// and whatever the ratio of the clocks, every stop flushes before the next run starts.
+// net_run_control, for the laser side.
 module tcspc_run_control (
-  input  logic clk_i, rst_i,
-  input  logic run_i,
-  input  logic laser_running_i,  // The laser side's answer, in this clock domain.
-  input  logic flushed_i,        // The stop's mark has come through the FIFO.
-  output logic request_o,        // To the laser side.
-  output logic stopping_o
+  input  logic clk_i, rst_i, run_i, laser_running_i, flushed_i,
+  output logic request_o, stopping_o
 );
-  logic stop_q, flushed_q;
-
-  assign stopping_o = stop_q || (request_o && !run_i);
-
-  always_ff @(posedge clk_i) begin
-    if (flushed_i) flushed_q <= 1'b1;
-    if (!stop_q) begin
-      if (run_i) request_o <= 1'b1;
-      else stop_q <= request_o;
-    end else if (laser_running_i) begin
-      request_o <= 1'b0;
-    end else if (flushed_q) begin
-      {stop_q, flushed_q} <= '0;
-    end
-    if (rst_i) {request_o, stop_q, flushed_q} <= '0;
-  end
-
-`ifndef SYNTHESIS
-  always_ff @(posedge clk_i) begin
-    if (!rst_i) begin
-      if (flushed_i) flush_only_after_stop: assert (stop_q && !request_o);
-    end
-  end
-
-  restart_during_stop: cover property (@(posedge clk_i) stop_q && run_i);
-`endif
+  net_run_control shared (.running_i(laser_running_i), .*);
 endmodule
