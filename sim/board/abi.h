@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-#define DAQLOOP_BOARD_ABI_VERSION 1
+#define DAQLOOP_BOARD_ABI_VERSION 2
 
 struct DaqloopBoard;
 
@@ -58,6 +58,10 @@ struct DaqloopAdvance {
   const struct DaqloopRegisterAccess* accesses;
   size_t access_count;
   const uint64_t* hold_until_ps; /* For each link: tready stays low before this time. */
+  /* If later than now: both resets are high from now until this time, with the clocks and the
+   * stimulus running on. Frames under way are lost, and a register access under way starts again
+   * afterwards. The RTL may need several cycles of the slower clock. */
+  uint64_t reset_until_ps;
 };
 
 /* What happened during one call. Valid until the next. */

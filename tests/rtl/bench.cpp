@@ -44,7 +44,7 @@ void Bench::step(std::uint64_t until_ps) {
   }
   events_ = board_.advance({until_ps, stimulus_.data(), stimulus_.size() / info().stimulus_bytes,
                             frames.data(), frames.size(), accesses_.data(), accesses_.size(),
-                            hold_until_ps_.data()});
+                            hold_until_ps_.data(), reset_until_ps_});
   stimulus_.clear();
   to_receive_.clear();
   accesses_.clear();
@@ -70,6 +70,11 @@ void Bench::step(std::uint64_t until_ps) {
 void Bench::run(std::uint64_t cycles) {
   const std::uint64_t until_ps = now_ps() + cycles * kNetworkPs;
   while (now_ps() < until_ps) step(until_ps);
+}
+
+void Bench::reset(std::uint64_t cycles) {
+  reset_until_ps_ = now_ps() + cycles * kNetworkPs;
+  run(cycles);
 }
 
 void Bench::run_out_stimulus() {

@@ -61,6 +61,8 @@ class Bench {
   void receive(const Bytes& frame, std::uint64_t start_ps = 0, std::uint32_t link = 0);
   /// Keeps tready low on every link for this long.
   void block_links(std::uint64_t cycles);
+  /// Runs for this long with both resets high.
+  void reset(std::uint64_t cycles);
   void run(std::uint64_t cycles);
   void run_out_stimulus();
 
@@ -89,6 +91,7 @@ class Bench {
   std::vector<SentFrame> to_receive_;
   std::vector<DaqloopRegisterAccess> accesses_, replies_;
   std::vector<std::uint64_t> hold_until_ps_;
+  std::uint64_t reset_until_ps_ = 0;
 };
 
 /// The folder of that name under tests/rtl/tops/.

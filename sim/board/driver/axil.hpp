@@ -23,8 +23,7 @@ class AxilMaster {
 
   void drive(Vboard& top) const {
     if (accesses_.empty()) {
-      top.s_axil_awvalid_i = top.s_axil_wvalid_i = top.s_axil_arvalid_i = 0;
-      top.s_axil_bready_i = top.s_axil_rready_i = 0;
+      rest(top);
       return;
     }
     const DaqloopRegisterAccess& access = accesses_.front();
@@ -66,6 +65,22 @@ class AxilMaster {
     }
   }
 
+  /// The access under way, if any, begins anew.
+  void restart() {
+    address_delay_ = random_.below(3);
+    data_delay_ = random_.below(3);
+    ready_delay_ = random_.below(8);
+    noise_ = static_cast<std::uint32_t>(random_.bits());
+    cycle_ = 0;
+    address_taken_ = data_taken_ = false;
+    offered_.reset();
+  }
+
+  static void rest(Vboard& top) {
+    top.s_axil_awvalid_i = top.s_axil_wvalid_i = top.s_axil_arvalid_i = 0;
+    top.s_axil_bready_i = top.s_axil_rready_i = 0;
+  }
+
  private:
   struct Response {
     std::uint32_t value;
@@ -84,16 +99,6 @@ class AxilMaster {
     if (top.s_axil_bvalid_o != 0) return Response{access.value, top.s_axil_bresp_o};
     if (top.s_axil_rvalid_o != 0) return Response{top.s_axil_rdata_o, top.s_axil_rresp_o};
     return std::nullopt;
-  }
-
-  void restart() {
-    address_delay_ = random_.below(3);
-    data_delay_ = random_.below(3);
-    ready_delay_ = random_.below(8);
-    noise_ = static_cast<std::uint32_t>(random_.bits());
-    cycle_ = 0;
-    address_taken_ = data_taken_ = false;
-    offered_.reset();
   }
 
   [[noreturn, gnu::cold]] void fail(const char* rule) const {

@@ -61,7 +61,9 @@ class Board {
     dropped_cycles_.clear();
     guarded([&] {
       queue(request);
-      run(request.until_ps);
+      if (request.reset_until_ps > now_ps_) begin_reset(request.reset_until_ps);
+      if (top_.net_rst_i != 0) run_in_reset(request.until_ps);
+      if (top_.net_rst_i == 0) run(request.until_ps);
     });
     events = {now_ps_,
               network_cycles_,
@@ -150,6 +152,43 @@ class Board {
     }
   }
 
+  void begin_reset(std::uint64_t until_ps) {
+    reset_until_ps_ = until_ps;
+    if (top_.net_rst_i != 0) return;
+    top_.net_rst_i = top_.stim_rst_i = 1;
+    top_.eth_tx_tready_i = top_.eth_rx_tvalid_i = 0;
+    AxilMaster::rest(top_);
+    axil_.restart();
+    for (FrameSink& sink : sinks_) sink.lose_open_frame();
+    for (FrameSource& source : sources_) source.lose_open_frame();
+  }
+
+  // The network's pins mean nothing during a reset, so they are neither driven nor checked.
+  void run_in_reset(std::uint64_t until_ps) {
+    const std::uint64_t end_ps = std::min(until_ps, reset_until_ps_);
+    while (fault_texts_.empty() && std::min(network_edge_ps_, stimulus_edge_ps_) <= end_ps) {
+      now_ps_ = std::min(network_edge_ps_, stimulus_edge_ps_);
+      stimulus_.drive(top_);
+      top_.net_clk_i = top_.stim_clk_i = 0;
+      top_.eval();
+      if (now_ps_ == stimulus_edge_ps_) {
+        stimulus_.sample(top_, dropped_cycles_);
+        stimulus_edge_ps_ += config_.stimulus_period_ps;
+        top_.stim_clk_i = 1;
+      }
+      if (now_ps_ == network_edge_ps_) {
+        ++network_cycles_;
+        network_edge_ps_ += config_.network_period_ps;
+        top_.net_clk_i = 1;
+      }
+      context_.time(now_ps_);
+      top_.eval();
+    }
+    if (!fault_texts_.empty()) return;
+    now_ps_ = std::max(now_ps_, end_ps);
+    if (now_ps_ == reset_until_ps_) top_.net_rst_i = top_.stim_rst_i = 0;
+  }
+
   // Only rising edges keep their times. A clock falls, and its inputs change, in the evaluation
   // that makes the other clock rise, which saves a third of all evaluations.
   void run(std::uint64_t until_ps) {
@@ -218,6 +257,7 @@ class Board {
   std::uint64_t network_edge_ps_;  ///< The next rising edges.
   std::uint64_t stimulus_edge_ps_;
   std::uint64_t network_cycles_ = 0;
+  std::uint64_t reset_until_ps_ = 0;
 
   std::vector<DaqloopFrame> sent_;
   std::vector<DaqloopRegisterAccess> replies_;

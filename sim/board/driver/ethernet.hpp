@@ -23,6 +23,11 @@ class FrameSink {
 
   void hold_until(std::uint64_t time_ps) { hold_until_ps_ = time_ps; }
 
+  void lose_open_frame() {
+    size_bytes_ = 0;
+    waiting_ = false;
+  }
+
   void drive(Vboard& top, std::uint64_t edge_ps) const {
     set_bit(top.eth_tx_tready_i, link_, !stall_ && edge_ps >= hold_until_ps_);
   }
@@ -98,6 +103,12 @@ class FrameSource {
   void queue(const DaqloopFrame& frame) {
     if (frame.size_bytes == 0) return;
     frames_.push_back({{frame.data, frame.data + frame.size_bytes}, frame.start_ps});
+  }
+
+  void lose_open_frame() {
+    if (next_ != 0) frames_.pop_front();
+    next_ = 0;
+    gap_ = false;
   }
 
   void drive(Vboard& top, std::uint64_t edge_ps) const {
