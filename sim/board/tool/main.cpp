@@ -29,7 +29,10 @@ void ship(const std::vector<BoardRecipe>& recipes) {
 
 int main() {
   try {
-    ship({{.top = "tcspc_board", .folders = {"stream", "net", "tcspc"}}});
+    const std::vector<fs::path> digitizer = {"stream", "net", "digitizer"};
+    ship({{.top = "tcspc_board", .folders = {"stream", "net", "tcspc"}},
+          {.top = "digitizer_board", .folders = digitizer},
+          {.top = "digitizer_board", .folders = digitizer, .parameters = {{"Interleaved", 1}}}});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;
