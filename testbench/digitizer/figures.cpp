@@ -1,19 +1,14 @@
 #include "daqloop/testbench/digitizer/figures.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "daqloop/report/figure.hpp"
-#include "daqloop/testbench/output/number_table.hpp"
 
 namespace daqloop::testbench::digitizer {
 namespace {
 
-using host::digitizer::Spectra;
-using host::digitizer::Spectrum;
 using report::Series;
 
-constexpr std::size_t kPlottedChannels = 16;
 constexpr std::size_t kPlottedSamples = 1 << 16;
 
 // From a trace's samples to the horizontal axis.
@@ -110,86 +105,6 @@ std::vector<Series> trigger_series(const TracePainter& painter, const Excerpt& e
   return all;
 }
 
-// Bins are joined until each may hold a few counts.
-Series outline(const Spectrum& spectrum, double scale, std::string name) {
-  const std::vector<std::uint64_t> counts = spectrum.counts();
-  const double total = std::accumulate(counts.begin(), counts.end(), 0.0);
-  const auto most_bins = static_cast<std::size_t>(std::clamp(4 * std::sqrt(total), 16.0, 2048.0));
-  const std::size_t joined = (counts.size() - 1) / most_bins + 1;
-  Series series{std::move(name)};
-  const auto add = [&](std::size_t edge, double count) {
-    series.x.push_back(scale *
-                       (spectrum.first_edge() + spectrum.bin_width() * static_cast<double>(edge)));
-    series.y.push_back(count);
-  };
-  add(0, 0);
-  std::size_t bin = 0;
-  for (; bin < counts.size(); bin += joined) {
-    const auto part = std::span(counts).subspan(bin, std::min(joined, counts.size() - bin));
-    for (const std::size_t edge : {bin, bin + joined}) {
-      add(edge, std::accumulate(part.begin(), part.end(), 0.0));
-    }
-  }
-  add(bin, 0);
-  return series;
-}
-
-struct SpectrumKind {
-  const char* name;
-  const char* title;
-  Spectrum Spectra::*member;
-
-  [[nodiscard]] std::pair<double, std::string> scale_and_unit(const Units& units) const {
-    const TimeAxis time(units, 0);
-    if (member == &Spectra::flight) return {time.step, time.unit()};
-    if (member == &Spectra::amplitude) return {units.coding.step, units.level};
-    return {units.coding.step, units.level + " × samples × calibration"};
-  }
-};
-
-void add_spectrum(const SpectrumKind& kind, std::span<const NamedSpectra> channels,
-                  const Units& shared_units, Findings& findings) {
-  std::map<std::string, std::vector<Series>> by_unit;
-  std::vector<const NamedSpectra*> filled;
-  std::string units;
-  for (const NamedSpectra& channel : channels) {
-    const Spectrum& spectrum = channel.spectra->*kind.member;
-    if (spectrum.counts().empty()) continue;
-    filled.push_back(&channel);
-    const auto [scale, unit] = kind.scale_and_unit(channel.units.value_or(shared_units));
-    if (!by_unit.contains(unit)) units += (units.empty() ? "" : " or ") + unit;
-    by_unit[unit].push_back(outline(spectrum, scale, fmt::format("Channel {}", channel.channel)));
-  }
-  if (filled.empty()) return;
-  for (auto& [unit, series] : by_unit) {
-    std::string title = fmt::format("{} spectrum", kind.title);
-    if (series.size() > kPlottedChannels) {
-      title += fmt::format(" of the first {} channels", kPlottedChannels);
-      series.resize(kPlottedChannels);
-    }
-    findings.svg_figures.push_back(report::to_svg(report::Plot{
-        title, {fmt::format("{} ({})", kind.title, unit)}, {{{"Count"}, std::move(series)}}}));
-  }
-
-  NumberTable table(fmt::format("{}_spectrum", kind.name),
-                    {{"channel", "The channel's number", true},
-                     {"from", "The bin's lower edge, in " + units},
-                     {"to", "The bin's upper edge, in " + units},
-                     {"count", "Bins without a count have no row", true}});
-  for (const NamedSpectra* channel : filled) {
-    const Spectrum& spectrum = channel->spectra->*kind.member;
-    const double scale = kind.scale_and_unit(channel->units.value_or(shared_units)).first;
-    double edge = spectrum.first_edge();
-    for (const std::uint64_t count : spectrum.counts()) {
-      const double from = std::exchange(edge, edge + spectrum.bin_width());
-      if (count == 0) continue;
-      table.add_row(
-          {1.0 * channel->channel, scale * from, scale * edge, static_cast<double>(count)});
-    }
-  }
-  table.add_to(findings);
-}
-
 }  // namespace
 
 void add_trace_figure(const Excerpt& excerpt, const Settings& settings, const Units& units,
@@ -218,14 +133,6 @@ void add_trace_figure(const Excerpt& excerpt, const Settings& settings, const Un
     plot.panels.push_back(painter.panel(std::move(series)));
   }
   findings.svg_figures.push_back(report::to_svg(plot));
-}
-
-void add_spectra(std::span<const NamedSpectra> channels, const Units& units, Findings& findings) {
-  for (const SpectrumKind& kind : {SpectrumKind{"flight", "Time of flight", &Spectra::flight},
-                                   SpectrumKind{"amplitude", "Amplitude", &Spectra::amplitude},
-                                   SpectrumKind{"energy", "Energy", &Spectra::energy}}) {
-    add_spectrum(kind, channels, units, findings);
-  }
 }
 
 std::vector<std::pair<std::string, double>> window_parameters(

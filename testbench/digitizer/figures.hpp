@@ -13,6 +13,8 @@
 
 namespace daqloop::testbench::digitizer {
 
+inline constexpr std::size_t kPlottedChannels = 16;
+
 /// How to show codes and samples to the user.
 struct Units {
   Coding coding;

@@ -18,8 +18,32 @@ constexpr std::uint32_t kKernelBits = 16;
 constexpr std::uint32_t kClockSamples = 2;  // So that the limit of two peaks a clock costs none.
 constexpr std::size_t kBatchSamples = 1 << 19;
 constexpr std::size_t kComparedSamples = 1 << 21;  // Shared among the channels.
-constexpr std::size_t kPlottedChannels = 16;
 constexpr double kMostAbovePercent = 90;
+
+// Channels may differ in these, and the result's parameters can hold only one value.
+void add_channel_table(std::span<const ChannelSurvey> channels, std::span<const ChannelPlan> plans,
+                       Findings& findings) {
+  NumberTable table("channels", {{"channel", "As the file numbers it", true},
+                                 {"in_volts", "1 if its levels are in volts", true},
+                                 {"polarity", "1 or -1"},
+                                 {"block_samples", "threshold.block_samples", true},
+                                 {"sigmas", "threshold.sigmas"},
+                                 {"minimum", "threshold.minimum"},
+                                 {"smoothing_samples", "peaks.smoothing_samples", true},
+                                 {"hysteresis", "peaks.hysteresis"},
+                                 {"code_zero", "The level of the kernels' code 0"},
+                                 {"code_step", "From one of their codes to the next"}});
+  for (std::size_t index = 0; index < channels.size(); ++index) {
+    const Parameters& used = plans[index].parameters;
+    const Coding& coding = plans[index].units.coding;
+    table.add_row({1.0 * channels[index].number, channels[index].scale ? 1.0 : 0.0,
+                   coding.negative ? -1.0 : 1.0, used.integer_as<double>("threshold.block_samples"),
+                   used.number("threshold.sigmas"), used.number("threshold.minimum"),
+                   used.integer_as<double>("peaks.smoothing_samples"),
+                   used.number("peaks.hysteresis"), coding.zero, coding.step});
+  }
+  table.add_to(findings);
+}
 
 class FileRun {
  public:
@@ -42,6 +66,7 @@ class FileRun {
     for (std::size_t index = 0; index < channels_.size(); ++index) run_channel(index);
     add_checks();
     add_tables();
+    add_channel_table(channels_, plans_, findings_);
     add_spectra(named_spectra_, plans_.front().units, findings_);
     return std::move(findings_);
   }
@@ -154,10 +179,10 @@ class FileRun {
   void add_tables() {
     findings_.metrics["channels"] = static_cast<double>(channels_.size());
     if (channels_.size() > 1) {
-      findings_.notes.push_back(
-          fmt::format("Counts are over all channels. Levels such as the baseline are channel {}'s, "
-                      "unless their name says otherwise.",
-                      channels_.front().number));
+      findings_.notes.push_back(fmt::format(
+          "Counts are over all channels. Levels such as the baseline are channel {}'s, "
+          "unless their name says otherwise. Each channel's parameters are in channels.csv.",
+          channels_.front().number));
     }
     if (channels_.size() > kPlottedChannels) {
       findings_.notes.push_back(

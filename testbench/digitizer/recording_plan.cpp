@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "daqloop/reference/digitizer/channel.hpp"
@@ -14,10 +15,17 @@ namespace {
 // The origin of a value written back. It holds for one file only, so the next finds its own.
 const char* const kChosen = "chosen from the data";
 
-constexpr double kQuietSigmas = 6;  // Normal noise gets this far once in 10^9 samples.
+struct Sigmas {
+  double single;
+  double smoothed;
+};
+constexpr Sigmas kQuiet{4, 6};  // Noise gives a record, or a peak, about once in 10^9 samples.
+constexpr Sigmas kGuard{3, 4};  // Where the user has named a height, this only prevents a flood.
 constexpr double kWeakSigmas = 12;
 constexpr double kCrowdedRatio = 1.5;
 constexpr std::uint64_t kLongestBlock = 1024;
+// The first is over twice the longest pulse that blocks allow. The others see through hum.
+constexpr std::array<std::size_t, 3> kStretches{1 << 14, 1 << 10, 1 << 7};
 
 double with_three_digits(double value) { return std::stod(fmt::format("{:.3g}", value)); }
 
@@ -49,14 +57,14 @@ class Planner {
   ChannelPlan plan(std::uint32_t bits) && {
     const bool negative = settle_polarity();
     settle_scaling(bits, negative);
-    settle_lengths(preview_.pulses(negative, least_height(), baseline_));
+    settle_lengths(pulses(negative));
     settle_minimum();
     std::vector<Level> levels = track();
     settle_sigmas(levels);
     levels = track();
     settle_hysteresis(levels);
     if (!choices_.empty()) note("Chosen from the data: {}.", fmt::join(choices_, ", "));
-    count_sides(levels);
+    review(levels);
     return std::move(plan_);
   }
 
@@ -80,17 +88,32 @@ class Planner {
     choices_.push_back(fmt::format("{} = {}", name, to_text(value)));
   }
 
+  [[nodiscard]] std::vector<RoughPulse> pulses(bool negative) const {
+    return preview_.pulses(negative, least_height(), baseline_, stretch_samples_);
+  }
+
   bool settle_polarity() {
-    if (has("input.polarity")) return plan_.parameters.text("input.polarity") == "negative";
+    const bool is_free = !has("input.polarity");
     // Pulses without an end decide only if there are no others, since they may be steps.
-    const auto weight = [&](bool negative) {
-      std::pair<double, double> sums;
-      for (const RoughPulse& pulse : preview_.pulses(negative, least_height(), baseline_)) {
+    using Weight = std::pair<double, double>;
+    const auto weigh = [&](bool negative) {
+      Weight sums;
+      if (!is_free && negative != (plan_.parameters.text("input.polarity") == "negative"))
+        return Weight{-1, 0};
+      for (const RoughPulse& pulse : pulses(negative)) {
         (pulse.has_end ? sums.first : sums.second) += pulse.height * pulse.height;
       }
       return sums;
     };
-    const bool negative = weight(true) > weight(false);
+    bool negative = false;
+    for (const std::size_t stretch_samples : kStretches) {
+      stretch_samples_ = stretch_samples;
+      const Weight up = weigh(false);
+      const Weight down = weigh(true);
+      const bool is_clear = std::max(up, down).first > 0;
+      if (is_clear || stretch_samples == kStretches[0]) negative = down > up;
+      if (is_clear) break;
+    }
     settle("input.polarity", std::string(negative ? "negative" : "positive"));
     return negative;
   }
@@ -107,7 +130,8 @@ class Planner {
            rounds ? fmt::format("rounds each level by up to {:.3g}", coding.step / 2)
                   : "loses nothing");
     }
-    if (rounds && noise_ > 0 && coding.step > noise_) {
+    const bool has_noise = noise_ > 1e-10 * coding.step;  // Else it is that of doubles.
+    if (rounds && has_noise && coding.step > noise_) {
       note("Warning: the levels span so much that a code is coarser than their noise of {:.3g}.",
            noise_);
     }
@@ -150,7 +174,7 @@ class Planner {
     double minimum = std::max(2 * step(), least_height());
     const auto block = plan_.parameters.integer_as<std::uint64_t>("threshold.block_samples");
     if (channel_.shortest_trace < block) {
-      minimum = std::max(minimum, kQuietSigmas * noise_);
+      minimum = std::max(minimum, kQuiet.smoothed * noise_);
       note(
           "Warning: a trace of under {} samples shows neither baseline nor noise, and the shortest "
           "has {}. "
@@ -180,10 +204,10 @@ class Planner {
   }
 
   void settle_sigmas(std::span<const Level> levels) {
-    double sigmas = std::get<double>(plan_.parameters.find("threshold.sigmas")->fallback);
-    if (!has("threshold.minimum") && noise_ > 0) {
-      sigmas = std::clamp(kQuietSigmas * smoothed_noise() / noise_, sigmas, 72.0);
-    }
+    // The records see the noise of single samples, and the peaks that of their mean.
+    const auto [single, smoothed] = has("threshold.minimum") ? kGuard : kQuiet;
+    const double ratio = noise_ > 0 ? std::min(smoothed_noise() / noise_, 2.0) : 0;
+    double sigmas = std::max(single, smoothed * ratio);
     const double tracked = tracked_noise(levels);
     if (tracked > kCrowdedRatio * noise_ + step()) {
       sigmas *= noise_ / tracked;
@@ -202,38 +226,29 @@ class Planner {
     settle("peaks.hysteresis", with_three_digits(std::min(height, 1e17)));
   }
 
-  // Counts the samples beyond the threshold, and as far beyond the baseline the other way.
-  void count_sides(std::span<const Level> levels) {
-    const Settings settings = trial_settings();
-    std::uint64_t opposite = 0;
-    std::size_t n = 0;
-    auto level = levels.begin();
-    for (const std::uint64_t end : ends_) {
-      for (; n < end; ++level) {
-        const double mirror = 2 * level->baseline / kBaselineSteps - level->threshold - 1;
-        for (const std::size_t stop = std::min<std::size_t>(end, n + (1U << settings.block_bits));
-             n < stop; ++n) {
-          const std::uint32_t upright =
-              settings.negative ? settings.full_scale - codes_[n] : codes_[n];
-          plan_.samples_above += upright > level->threshold;
-          opposite += upright < mirror;
-        }
-      }
-    }
-    plan_.previewed_samples = n;
+  void review(std::span<const Level> levels) {
+    const LevelFit fit = examine_fit(trial_settings(), codes_, ends_, levels);
+    plan_.previewed_samples = codes_.size();
+    plan_.samples_above = fit.above;
     const auto percent = [&](std::uint64_t count) {
-      return 100 * static_cast<double>(count) / static_cast<double>(n);
+      return 100 * static_cast<double>(count) / static_cast<double>(codes_.size());
     };
-    if (percent(plan_.samples_above) > 50) {
-      note("Warning: {:.0f}% of the samples lie above the threshold.",
-           percent(plan_.samples_above));
+    if (percent(fit.above) > 50) {
+      note("Warning: {:.0f}% of the samples lie above the threshold.", percent(fit.above));
     }
-    if (opposite > 3 * plan_.samples_above && percent(opposite) > 0.1) {
+    if (fit.opposite > 3 * fit.above && percent(fit.opposite) > 0.1) {
       note(
           "Warning: {:.2g}% of the samples lie far on the other side of the baseline, and only "
           "{:.2g}% above the "
           "threshold. Check input.polarity, and the baseline in the plot.",
-          percent(opposite), percent(plan_.samples_above));
+          percent(fit.opposite), percent(fit.above));
+    }
+    if (fit.largest_jump_codes > 0) {
+      note(
+          "Warning: the baseline jumps by up to {:.3g}. If that is a pulse, it is too long for the "
+          "blocks, and its "
+          "height is wrong: raise threshold.block_samples, or fix the baseline.",
+          fit.largest_jump_codes * step());
     }
   }
 
@@ -242,6 +257,7 @@ class Planner {
   Preview preview_;
   double noise_;
   std::optional<double> baseline_;
+  std::size_t stretch_samples_ = 0;
   ChannelPlan plan_;
   std::vector<std::string> choices_;
   std::vector<std::uint16_t> codes_;  // Of the preview, whose pieces end at `ends_`.

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 namespace daqloop::testbench::digitizer {
 namespace {
 
 constexpr double kPreviewSamples = 1 << 19;
-constexpr std::size_t kStretchSamples = 1 << 14;  // Over twice the longest pulse that blocks allow.
-constexpr std::size_t kNoiseLag = 7;              // As the threshold's own estimate.
+constexpr std::size_t kNoiseLag = 7;  // As the threshold's own estimate.
 constexpr double kClearSigmas = 6;
 
 // The pulse whose samples stand above the noise from `begin` to `end`.
@@ -48,7 +48,11 @@ double quantile(std::vector<double>& values, double share) {
   return *place;
 }
 
-Preview::Preview(Recording& recording, const ChannelSurvey& channel, double grid) : grid_(grid) {
+Preview::Preview(Recording& recording, const ChannelSurvey& channel, double grid)
+    : grid_(grid),
+      span_(channel.highest - channel.lowest),
+      // In a very short trace, a pulse would spoil most differences over the usual lag.
+      noise_lag_(channel.longest_trace < kShortestBlock ? 1 : kNoiseLag) {
   const double share = kPreviewSamples / static_cast<double>(channel.samples);
   double taken = 0;
   recording.rewind(channel);
@@ -85,7 +89,7 @@ std::vector<double> Preview::differences(std::size_t smoothing, std::size_t lag)
 
 double Preview::noise(std::size_t smoothing) const {
   constexpr double kMediansInThreeSigma = 4.45;
-  std::vector<double> sizes = differences(smoothing, kNoiseLag + smoothing - 1);
+  std::vector<double> sizes = differences(smoothing, noise_lag_ + smoothing - 1);
   // The median alone would jump from one step of the grid to the next.
   const double limit =
       kMediansInThreeSigma * quantile(sizes, 0.5) + 1.5 * grid_ / static_cast<double>(smoothing);
@@ -97,13 +101,18 @@ double Preview::noise(std::size_t smoothing) const {
 }
 
 bool Preview::flickers() const {
+  bool rises = false;
+  bool dips = false;
   for (const std::vector<double>& piece : pieces_) {
     for (std::size_t n = 2; n < piece.size(); ++n) {
-      const double step = std::abs(piece[n - 1] - piece[n]);
-      if (piece[n - 2] == piece[n] && step > 0 && step < 1.5 * grid_) return true;
+      const double step = piece[n - 1] - piece[n];
+      if (piece[n - 2] != piece[n] || std::abs(step) > 1.5 * grid_) continue;
+      rises = rises || step > 0;
+      dips = dips || step < 0;
     }
   }
-  return false;
+  // On a few levels, those that go only one way are more likely pulses.
+  return span_ < 16 * grid_ ? rises && dips : rises || dips;
 }
 
 bool Preview::piles_up_at(double extreme) const {
@@ -123,12 +132,13 @@ bool Preview::piles_up_at(double extreme) const {
 }
 
 std::vector<RoughPulse> Preview::pulses(bool negative, double least_height,
-                                        std::optional<double> baseline) const {
+                                        std::optional<double> baseline,
+                                        std::size_t stretch_samples) const {
   std::vector<double> heights;
   std::vector<std::size_t> lengths;
   for (const std::vector<double>& piece : pieces_) {
     for (auto first = piece.begin(); first != piece.end(); first += lengths.back()) {
-      lengths.push_back(std::min<std::size_t>(kStretchSamples, piece.end() - first));
+      lengths.push_back(std::min<std::size_t>(stretch_samples, piece.end() - first));
       std::vector<double> stretch(first, first + lengths.back());
       const double zero = baseline ? *baseline : quantile(stretch, 0.5);
       std::transform(first, first + lengths.back(), std::back_inserter(heights),
@@ -146,6 +156,28 @@ std::vector<RoughPulse> Preview::pulses(bool negative, double least_height,
     rest = rest.subspan(length);
   }
   return pulses;
+}
+
+LevelFit examine_fit(const Settings& settings, std::span<const std::uint16_t> codes,
+                     std::span<const std::uint64_t> trace_ends, std::span<const Level> levels) {
+  LevelFit fit;
+  std::size_t n = 0;
+  auto level = levels.begin();
+  for (const std::uint64_t end : trace_ends) {
+    for (double previous = NAN; n < end; ++level) {
+      const double baseline = level->baseline / kBaselineSteps;
+      const double height = level->threshold + 1 - baseline;
+      const double jump = std::abs(baseline - std::exchange(previous, baseline));
+      if (jump > 2 * height) fit.largest_jump_codes = std::max(fit.largest_jump_codes, jump);
+      const std::size_t stop = std::min<std::size_t>(end, n + (1U << settings.block_bits));
+      for (; n < stop; ++n) {
+        const std::uint32_t upright = settings.negative ? settings.full_scale - codes[n] : codes[n];
+        fit.above += upright > level->threshold;
+        fit.opposite += upright < baseline - height;
+      }
+    }
+  }
+  return fit;
 }
 
 }  // namespace daqloop::testbench::digitizer

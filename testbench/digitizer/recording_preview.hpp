@@ -2,6 +2,7 @@
 #include <optional>
 #include <vector>
 
+#include "daqloop/core/digitizer/settings.hpp"
 #include "daqloop/testbench/digitizer/recording_file.hpp"
 
 namespace daqloop::testbench::digitizer {
@@ -33,15 +34,29 @@ class Preview {
   /// Whether far more samples have this level than lie just inside it, in spite of noise.
   [[nodiscard]] bool piles_up_at(double extreme) const;
   /// Those that stand clear of the noise and rise above `least_height`. Without a baseline, the
-  /// median of each few thousand samples stands for it.
+  /// median of each stretch stands for it.
   [[nodiscard]] std::vector<RoughPulse> pulses(bool negative, double least_height,
-                                               std::optional<double> baseline) const;
+                                               std::optional<double> baseline,
+                                               std::size_t stretch_samples) const;
 
  private:
   [[nodiscard]] std::vector<double> differences(std::size_t smoothing, std::size_t lag) const;
 
   std::vector<std::vector<double>> pieces_;
   double grid_;
+  double span_;
+  std::size_t noise_lag_;
 };
+
+/// How well baseline and threshold suit the samples.
+struct LevelFit {
+  std::uint64_t above = 0;
+  std::uint64_t opposite = 0;  ///< As far from the baseline as the threshold, the other way.
+  double largest_jump_codes =
+      0;  ///< Of those between blocks that pass twice the threshold's height.
+};
+
+LevelFit examine_fit(const Settings& settings, std::span<const std::uint16_t> codes,
+                     std::span<const std::uint64_t> trace_ends, std::span<const Level> levels);
 
 }  // namespace daqloop::testbench::digitizer
