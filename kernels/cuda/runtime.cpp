@@ -29,9 +29,16 @@ void* allocate_on_device(std::size_t size_bytes) {
   return memory;
 }
 
-Event::Event() : event_(nullptr, &cudaEventDestroy) {
+void* address_on_device(void* pinned) {
+  void* address = nullptr;
+  check(cudaHostGetDevicePointer(&address, pinned, 0), "map host memory");
+  return address;
+}
+
+Event::Event(Timing timing) : event_(nullptr, &cudaEventDestroy) {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreate(&event), "create an event");
+  const unsigned flags = timing == Timing::on ? cudaEventDefault : cudaEventDisableTiming;
+  check(cudaEventCreateWithFlags(&event, flags), "create an event");
   event_.reset(event);
 }
 

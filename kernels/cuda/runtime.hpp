@@ -16,10 +16,13 @@ void check(cudaError_t status, std::string_view action);
 /// Throws, with the remedy, unless there is a usable GPU.
 void require_gpu();
 
+enum class Timing { on, off };
+
 /// A mark in a stream, with the time at which the GPU passed it.
 class Event {
  public:
-  Event();
+  /// It costs less without the time.
+  Event(Timing timing = Timing::on);
   [[nodiscard]] cudaEvent_t get() const { return event_.get(); }
   /// Blocks the caller until the GPU has passed it.
   void wait() const;
@@ -67,6 +70,8 @@ class Stream {
 
 /// Null for a size of 0.
 void* allocate_on_device(std::size_t size_bytes);
+/// The address at which kernels reach pinned host memory.
+void* address_on_device(void* pinned);
 
 /// Not initialised.
 template <class T>
@@ -89,6 +94,7 @@ class PinnedArray {
   explicit PinnedArray(std::size_t size) : buffer_(Backend::cuda, size * sizeof(T)), size_(size) {}
   [[nodiscard]] T* data() const { return reinterpret_cast<T*>(buffer_.bytes().data()); }
   [[nodiscard]] std::span<T> span() const { return {data(), size_}; }
+  [[nodiscard]] T* on_device() const { return static_cast<T*>(address_on_device(data())); }
 
  private:
   HostBuffer buffer_;
