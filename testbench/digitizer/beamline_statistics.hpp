@@ -2,6 +2,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "daqloop/testbench/result.hpp"
 #include "daqloop/testbench/statistics.hpp"
@@ -20,7 +21,9 @@ struct Group {
   std::size_t index = 0;
 
   [[nodiscard]] std::string name() const;
-  auto operator<=>(const Group&) const = default;
+  bool operator<(const Group& other) const {
+    return std::pair(kind, index) < std::pair(other.kind, other.index);
+  }
 };
 
 /// Bad events among trials.
