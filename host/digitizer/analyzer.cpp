@@ -84,18 +84,12 @@ void Analyzer::measure(std::span<const Record> records, std::span<const std::uin
     const bool follows = open_ && (record.flags & kContinued) != 0 &&
                          record.position == open_->position + open_->samples;
     if (!follows) finish(measurements);
-    OpenRecord open = open_ ? *open_
-                            : OpenRecord{.position = record.position,
-                                         .baseline = record.baseline / kBaselineSteps};
+    if (!open_) open_ = {.position = record.position, .baseline = record.baseline / kBaselineSteps};
+    OpenRecord& open = *open_;
     open.flags = (open.flags & ~kContinues) | (follows ? record.flags & ~kContinued : record.flags);
     extend(open, record, samples.first(record.samples));
     samples = samples.subspan(record.samples);
-    if ((record.flags & kContinues) != 0) {
-      open_ = open;
-    } else {
-      open_.reset();
-      measurements.push_back(conclude(open));
-    }
+    if ((record.flags & kContinues) == 0) finish(measurements);
   }
 }
 
@@ -104,33 +98,65 @@ void Analyzer::finish(std::vector<Measurement>& measurements) {
   open_.reset();
 }
 
-void Analyzer::extend(OpenRecord& open, const Record& part,
-                      std::span<const std::uint16_t> codes) const {
-  const double gate_to_record = since_gate(part.age) - static_cast<double>(open.samples);
-  Top& top = open.top;
-  std::size_t phase = part.position % sample_offsets_.size();
-  for (const std::uint16_t code : codes) {
-    const std::uint64_t index = open.samples++;
+// Fills `levels_`, and gives the first of the highest samples if it beats the top so far.
+std::optional<std::size_t> Analyzer::scan(OpenRecord& open, std::uint64_t position,
+                                          std::span<const std::uint16_t> codes) {
+  if (levels_.size() < codes.size() + 4) levels_.resize(codes.size() + 4);
+  std::copy(open.last_levels.begin(), open.last_levels.end(), levels_.begin());
+  double* levels = &levels_[2];
+  const double baseline = open.baseline;
+  double area = open.area;
+  double top_rank = open.top.rank;
+  std::size_t top = codes.size();
+  std::size_t phase = position % sample_offsets_.size();
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    double level = codes[i] - baseline;
+    double rank = HUGE_VAL;
     // The ADC clips after its offset is added, so a clipped sample has none, and is the highest.
-    const bool is_clipped = code >= settings_.full_scale;
-    const double level = code - open.baseline - (is_clipped ? 0 : sample_offsets_[phase]);
-    const double rank = is_clipped ? HUGE_VAL : level;
-    if (++phase == sample_offsets_.size()) phase = 0;
-
-    open.area += level;
-    if (code != open.last_code) open.flat_begin = index;
-    if (rank > top.rank) {
-      const auto [outer, before] = open.last_levels;
-      top = {rank, index, open.flat_begin, 0, {outer, before, level, NAN, NAN}, gate_to_record};
-    } else if (index == top.index + 1) {
-      top.around[3] = level;
-    } else if (index == top.index + 2) {
-      top.around[4] = level;
+    if (codes[i] < settings_.full_scale) [[likely]] {
+      rank = level -= sample_offsets_[phase];
     }
-    if (open.flat_begin == top.flat_begin) top.flat_end = index + 1;
-    open.last_levels = {open.last_levels[1], level};
-    open.last_code = code;
+    phase = phase + 1 == sample_offsets_.size() ? 0 : phase + 1;
+    levels[i] = level;
+    area += level;
+    top = rank > top_rank ? i : top;
+    top_rank = std::max(top_rank, rank);
   }
+  levels[codes.size()] = levels[codes.size() + 1] = NAN;
+  open.area = area;
+  open.top.rank = top_rank;
+  return top < codes.size() ? std::optional(top) : std::nullopt;
+}
+
+void Analyzer::extend(OpenRecord& open, const Record& part, std::span<const std::uint16_t> codes) {
+  if (codes.empty()) return;
+  const std::uint64_t before = open.samples;
+  const auto flat_begin = [&](std::size_t i) {
+    while (i > 0 && codes[i - 1] == codes[i]) --i;
+    return i == 0 && codes[0] == open.last_code ? open.flat_begin : before + i;
+  };
+  const auto flat_end = [&](std::size_t i, std::uint16_t code) {
+    while (i < codes.size() && codes[i] == code) ++i;
+    return before + i;
+  };
+  Top& top = open.top;
+  if (const std::optional<std::size_t> highest = scan(open, part.position, codes)) {
+    top.index = before + *highest;
+    top.flat_begin = flat_begin(*highest);
+    top.flat_end = flat_end(*highest, codes[*highest]);
+    top.gate_to_record = since_gate(part.age) - static_cast<double>(before);
+    std::copy_n(&levels_[*highest], top.around.size(), top.around.begin());
+  } else {
+    for (std::uint64_t index = before; index <= top.index + 2; ++index) {
+      top.around[index + 2 - top.index] = levels_[index + 2 - before];
+    }
+    if (top.flat_end == before) top.flat_end = flat_end(0, open.last_code);
+  }
+  open.samples += codes.size();
+  if ((part.flags & kContinues) == 0) return;
+  open.last_levels = {levels_[codes.size()], levels_[codes.size() + 1]};
+  open.flat_begin = flat_begin(codes.size() - 1);
+  open.last_code = codes.back();
 }
 
 Measurement Analyzer::conclude(const OpenRecord& open) const {

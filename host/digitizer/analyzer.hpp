@@ -53,7 +53,7 @@ class Analyzer {
     std::array<double, 5> around{};  ///< From two samples before it to two after.
     double gate_to_record = NAN;     ///< From the last gate known before it to the first sample.
   };
-  /// A record and its continuations, seen one sample at a time, so that a split changes nothing.
+  /// What is kept of a record and its continuations, which may go on for ever.
   struct OpenRecord {
     std::uint64_t position = 0;
     double baseline = 0;
@@ -66,7 +66,9 @@ class Analyzer {
     Top top{};
   };
 
-  void extend(OpenRecord& open, const Record& part, std::span<const std::uint16_t> codes) const;
+  std::optional<std::size_t> scan(OpenRecord& open, std::uint64_t position,
+                                  std::span<const std::uint16_t> codes);
+  void extend(OpenRecord& open, const Record& part, std::span<const std::uint16_t> codes);
   [[nodiscard]] Measurement conclude(const OpenRecord& open) const;
 
   Settings settings_;
@@ -76,6 +78,7 @@ class Analyzer {
   std::vector<std::array<double, 4>> peak_offsets_;
   std::vector<double> energy_offsets_;
   std::optional<OpenRecord> open_;
+  std::vector<double> levels_;  // Of the part in hand, with two more at each end.
 };
 
 }  // namespace daqloop::host::digitizer

@@ -19,12 +19,12 @@ constexpr std::uint32_t kMaxSmoothing = 63;
 constexpr std::uint64_t kTimestampWrap = std::uint64_t{1} << 48;
 constexpr unsigned kCutFlags = kCutAtStart | kCutAtEnd;
 
-// The `bits` (up to 57, or whole bytes) that end `end_bit` into a record. The load reaches back
-// from there, so it never passes the record's end; the field must end beyond byte 7.
-std::uint64_t bits_before(const std::uint8_t* record, std::size_t end_bit, unsigned bits) {
+// The `bits` (up to 57, or whole bytes) that end `end_bit` after `start`. The load reaches 8 bytes
+// back from there, into the record's head at most, so it never passes the record's end.
+std::uint64_t bits_before(const std::uint8_t* start, std::size_t end_bit, unsigned bits) {
   const std::size_t end_byte = (end_bit + 7) / 8;
   std::uint64_t word = 0;
-  std::memcpy(&word, record + end_byte - sizeof word, sizeof word);
+  std::memcpy(&word, start + end_byte - sizeof word, sizeof word);
   if constexpr (std::endian::native == std::endian::little) word = __builtin_bswap64(word);
   return (word >> (8 * end_byte - end_bit)) & (UINT64_MAX >> (64 - bits));
 }
@@ -33,6 +33,22 @@ template <class Number>
 Number field(ByteView record, std::size_t offset_bytes, unsigned bits) {
   return static_cast<Number>(bits_before(record.data(), 8 * offset_bytes + bits, bits));
 }
+
+// Eight samples fill whole bytes, so within each eight all shifts are constants.
+template <unsigned Bits>
+void unpack(const std::uint8_t* body, std::span<std::uint16_t> samples) {
+  const auto sample = [&](std::size_t i) {
+    return static_cast<std::uint16_t>(bits_before(body, (i + 1) * Bits, Bits));
+  };
+  for (; samples.size() >= 8; samples = samples.subspan(8), body += Bits) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < 8; ++i) samples[i] = sample(i);
+  }
+  for (std::size_t i = 0; i < samples.size(); ++i) samples[i] = sample(i);
+}
+
+constexpr std::array kUnpackers{unpack<8>,  unpack<9>,  unpack<10>, unpack<11>, unpack<12>,
+                                unpack<13>, unpack<14>, unpack<15>, unpack<16>};
 
 }  // namespace
 
@@ -121,11 +137,7 @@ std::size_t Decoder::read_samples(const Head& head, ByteView record, ChannelReco
 
   channel.records.push_back({position_of(head), head.age, head.baseline, head.count, head.flags});
   channel.samples.resize(channel.samples.size() + head.count);
-  std::size_t bit = 8 * kHeadBytes;
-  for (std::uint16_t& sample : std::span(channel.samples).last(head.count)) {
-    bit += bits;
-    sample = static_cast<std::uint16_t>(bits_before(record.data(), bit, bits));
-  }
+  kUnpackers[bits - 8](record.data() + kHeadBytes, std::span(channel.samples).last(head.count));
   return size_bytes;
 }
 
