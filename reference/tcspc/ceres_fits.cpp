@@ -3,17 +3,16 @@
 #include <ceres/gradient_problem_solver.h>
 #include <ceres/problem.h>
 #include <ceres/solver.h>
-#include <glog/logging.h>
 
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <mutex>
 #include <optional>
 #include <utility>
 
+#include "daqloop/reference/quiet_ceres.hpp"
 #include "daqloop/reference/tcspc/fits.hpp"
 #include "daqloop/reference/tcspc/likelihood.hpp"
 
@@ -23,12 +22,6 @@ namespace {
 using Point = Likelihood::Point;
 using Vector = Eigen::Matrix<double, Likelihood::kMaxParameters, 1>;
 using Matrix = Eigen::Matrix<double, Likelihood::kMaxParameters, Likelihood::kMaxParameters>;
-
-// Ceres warns through glog about steps that it then recovers from, whatever its options say.
-void silence_ceres() {
-  static std::once_flag once;
-  std::call_once(once, [] { FLAGS_minloglevel = google::GLOG_FATAL; });
-}
 
 struct Minimum {
   Point point{};

@@ -134,7 +134,8 @@ ParameterTable algorithm_parameters(Owner owner) {
       P::integer("records.merge_gap_samples", owner, 16, 0, 255,
                  "Records with fewer between them merge. A board needs a clock's samples or more."),
 
-      P::integer("peaks.smoothing_samples", owner, 1, 1, 63, "The width of a moving mean; odd."),
+      P::integer("peaks.smoothing_samples", owner, 3, 1, 63,
+                 "The odd width of a moving mean, which also lowers peaks; 1 for the plain rule."),
       P::number("peaks.hysteresis", owner, 0, 0, 1e18,
                 "A peak must rise and fall by this much; 0 reports every turn."),
 
