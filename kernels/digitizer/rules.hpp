@@ -40,20 +40,8 @@ DAQLOOP_PORTABLE Level level_of(const Settings& settings, std::uint32_t sum,
   return {baseline, spread, std::min((baseline + margin) >> 8, 65535U)};
 }
 
-/// `gates` are rising positions. Those before `earliest` belong to other traces.
-DAQLOOP_PORTABLE std::uint32_t age_at(std::span<const std::int64_t> gates, std::int64_t earliest,
-                                      std::int64_t position) {
-  std::size_t passed = 0;
-  for (std::size_t end = gates.size(); passed < end;) {
-    const std::size_t middle = (passed + end) / 2;
-    if (gates[middle] <= position) {
-      passed = middle + 1;
-    } else {
-      end = middle;
-    }
-  }
-  if (passed == 0 || gates[passed - 1] < earliest) return kNoGate;
-  return static_cast<std::uint32_t>(std::min(position - gates[passed - 1], std::int64_t{kNoGate}));
+DAQLOOP_PORTABLE std::uint32_t age_of(std::int64_t samples_since_gate) {
+  return static_cast<std::uint32_t>(std::min(samples_since_gate, std::int64_t{kNoGate}));
 }
 
 /// Zero suppression in terms of hits: samples that end `consecutive` above the threshold.
@@ -96,6 +84,10 @@ DAQLOOP_PORTABLE bool is_place(const std::int32_t* y, bool is_first, bool is_las
 /// A peak's y is above this.
 DAQLOOP_PORTABLE std::int32_t sum_threshold(const Settings& settings, std::uint32_t threshold) {
   return static_cast<std::int32_t>(settings.smoothing * threshold);
+}
+
+DAQLOOP_PORTABLE std::int32_t sum_hysteresis(const Settings& settings) {
+  return static_cast<std::int32_t>(settings.smoothing * settings.hysteresis);
 }
 
 /// A y at or under this restarts the hysteresis.
@@ -152,7 +144,7 @@ DAQLOOP_PORTABLE Energy energy_of(const Settings& settings, const Periods& perio
   const std::int64_t half = std::int64_t{1} << (settings.shift - 1);
   return {.position = static_cast<std::uint64_t>(start),
           .value = (excess * settings.factor + half) >> settings.shift,
-          .age = static_cast<std::uint32_t>(std::min(start - periods.gate, std::int64_t{kNoGate})),
+          .age = age_of(start - periods.gate),
           .pulse_number = periods.first_pulse_number + place,
           .train_number = periods.train_number,
           .place = static_cast<std::uint16_t>(place),

@@ -15,15 +15,16 @@ class CpuProcessor final : public Processor {
         trains_(settings.algorithms),
         trace_(settings.algorithms, settings.find_energies ? trains_.history_samples() : 0,
                settings.find_records || settings.find_peaks || settings.keep_levels),
-        records_(settings.algorithms, trace_),
-        peaks_(settings.algorithms, trace_) {}
+        records_(settings.algorithms),
+        peaks_(settings.algorithms) {}
 
   [[nodiscard]] std::size_t depth() const override { return 1; }
 
   void submit(const Batch& batch) override {
     std::uint64_t position = queue_.push(batch).position;
-    records_.clear_results();
-    peaks_.clear_results();
+    records_.records.clear();
+    records_.samples.clear();
+    peaks_.peaks.clear();
     energies_.clear();
     levels_.clear();
     for_each_part(batch, position, [&](auto codes, auto gates, bool ends_trace) {
@@ -31,7 +32,9 @@ class CpuProcessor final : public Processor {
         const std::size_t size = std::min(codes.size(), cpu::Trace::kTileSamples);
         position += size;
         const auto later = std::ranges::lower_bound(gates, position, {}, &Gate::position);
-        take_tile(codes.first(size), {gates.begin(), later}, ends_trace && size == codes.size());
+        const std::span upcoming(codes.data() + size, batch.codes.data() + batch.codes.size());
+        take_tile(codes.first(size), {gates.begin(), later}, ends_trace && size == codes.size(),
+                  cpu::Prefetcher(upcoming));
         codes = codes.subspan(size);
         gates = {later, gates.end()};
       } while (!codes.empty());
@@ -40,35 +43,37 @@ class CpuProcessor final : public Processor {
 
   Results collect() override {
     queue_.pop();
-    return {records_.records(), records_.samples(), peaks_.peaks(), energies_, levels_};
+    return {records_.records.span(), records_.samples.span(), peaks_.peaks.span(), energies_.span(),
+            levels_};
   }
 
  private:
-  void take_tile(std::span<const std::uint16_t> codes, std::span<const Gate> gates, bool ends) {
-    trace_.append(codes, gates, ends);
+  void take_tile(std::span<const std::uint16_t> codes, std::span<const Gate> gates, bool ends,
+                 cpu::Prefetcher prefetcher) {
+    trace_.append(codes, gates, ends, prefetcher);
     if (settings_.find_energies) measure_energies(gates);
     if (trace_.fresh_begin() == trace_.fresh_end()) return;
     if (settings_.keep_levels) keep_levels();
     const auto reach = static_cast<int>(settings_.algorithms.smoothing / 2);
-    std::span<const cpu::Mark> marks;
+    cpu::Marks marks{};
     if (settings_.find_records) {
-      marks = trace_.mark_fresh(0, marks_);
-      records_.advance(marks);
+      marks = trace_.mark_fresh(0, prefetcher);
+      records_.advance(trace_, marks, prefetcher);
     }
-    if (settings_.find_peaks) {
-      peaks_.advance(settings_.find_records && reach == 0 ? marks
-                                                          : trace_.mark_fresh(reach, marks_));
-    }
+    if (!settings_.find_peaks) return;
+    if (!settings_.find_records || reach > 0) marks = trace_.mark_fresh(reach, prefetcher);
+    peaks_.advance(trace_, marks);
   }
 
   void measure_energies(std::span<const Gate> gates) {
-    const std::int64_t end = trace_.origin() + trace_.size();
+    const cpu::TraceView trace = trace_.view();
+    const std::int64_t end = trace.origin + trace.size;
     due_.clear();
     trains_.advance(gates, end, trace_.ended(), due_);
     for (const Periods& periods : due_) {
-      energies_.resize(energies_.size() + periods.count);
-      cpu::measure_energies(settings_.algorithms, trace_.samples(trace_.size()), end, periods,
-                            &energies_[energies_.size() - periods.count]);
+      Energy* first = energies_.room_for(periods.count);
+      cpu::measure_energies(settings_.algorithms, trace.samples(trace.size), end, periods, first);
+      energies_.end_at(first + periods.count);
     }
   }
 
@@ -85,9 +90,8 @@ class CpuProcessor final : public Processor {
   cpu::Trace trace_;
   cpu::RecordFinder records_;
   cpu::PeakFinder peaks_;
-  std::vector<cpu::Mark> marks_;
   std::vector<Periods> due_;
-  std::vector<Energy> energies_;
+  cpu::Pile<Energy> energies_;
   std::vector<Level> levels_;
 };
 

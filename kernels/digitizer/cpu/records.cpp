@@ -5,72 +5,83 @@
 
 namespace daqloop::kernels::digitizer::cpu {
 
-inline std::int64_t RecordFinder::range_end() const {
-  return std::min(last_hit_ + rule_.after + 1, trace_.size());
+void RecordFinder::advance(const Trace& trace, const Marks& above, Prefetcher& prefetcher) {
+  find_ranges(above);
+  if (trace.ended()) marked_ = 0;
+  if (ranges_.span().empty()) return;
+  const std::int64_t since_hit = trace.fresh_end() - ranges_.span().back().last_hit;
+  write_ranges(trace.view(), !trace.ended() && since_hit <= rule_.merging, prefetcher);
 }
 
-inline void RecordFinder::write_record(std::int64_t end, std::uint16_t flags) {
-  const std::int64_t start = record_start_;
-  Record& record = records_.emplace_back();
-  record.position = trace_.origin() + start;
-  record.age = trace_.age(start);
-  record.baseline = trace_.level(start).baseline;
-  record.samples = static_cast<std::uint16_t>(end - start);
-  record.flags = flags | flag_if(start == 0, kCutAtStart) |
-                 flag_if(end == trace_.size(), kCutAtEnd) | flag_if(continued_, kContinued);
-  // Copies of a fixed size need no call, and seldom a second turn of the loop.
-  if (samples_.size() < kept_ + kMaxRecordSamples) samples_.resize(2 * kept_ + kMaxRecordSamples);
-  for (std::int64_t i = 0; i < end - start; i += kChunkSamples) {
-    std::memcpy(&samples_[kept_ + i], trace_.samples(start + i), 2 * kChunkSamples);
-  }
-  kept_ += end - start;
-}
-
-inline void RecordFinder::write_full_records() {
-  for (std::int64_t limit = 0; (limit = record_limit(record_start_)) < range_end();) {
-    write_record(limit, kContinues);
-    record_start_ = limit;
-    continued_ = true;
-  }
-}
-
-inline void RecordFinder::close_range() {
-  write_full_records();
-  write_record(range_end(), 0);
-  in_range_ = continued_ = false;
-}
-
-inline void RecordFinder::take_hits(std::int64_t first, std::int64_t last) {
-  if (in_range_ && first - last_hit_ > rule_.merging) close_range();
-  if (!in_range_) record_start_ = std::max<std::int64_t>(first - rule_.before, 0);
-  in_range_ = true;
-  last_hit_ = last;
-}
-
-void RecordFinder::advance(std::span<const Mark> above) {
-  for (const Mark& mark : above) {
-    const std::int64_t n = trace_.fresh_begin() + mark.chunk * kChunkSamples;
-    std::uint64_t hits = rule_.hits(n == marked_end_ ? marked_ : 0, mark.mask);
-    marked_end_ = n + kChunkSamples;
-    marked_ = mark.mask;
+void RecordFinder::find_ranges(const Marks& above) {
+  const HitRule rule = rule_;
+  std::int64_t marked_end = marked_end_;
+  std::uint32_t marked = marked_;
+  std::int64_t last_hit = ranges_.span().empty() ? -rule.merging - 1 : ranges_.span()[0].last_hit;
+  Range* end = ranges_.room_for(above.chunks.size() * kChunkSamples / 2);
+  const Marks marks = above;
+  for (const std::uint32_t chunk : marks.chunks) {
+    const std::int64_t n = marks.begin + chunk * kChunkSamples;
+    std::uint64_t hits = rule.hits(n == marked_end ? marked : 0, marks.masks[chunk]);
+    marked_end = n + kChunkSamples;
+    marked = marks.masks[chunk];
     while (hits != 0) {
       const std::uint64_t carried = hits + (hits & -hits);  // The carry runs through the first run.
-      take_hits(n + std::countr_zero(hits), n + std::countr_zero(carried) - 1);
+      const std::int64_t first_hit = n + std::countr_zero(hits);
+      if (first_hit - last_hit > rule.merging) {
+        end++->start = std::max<std::int64_t>(first_hit - rule.before, 0);
+      }
+      end[-1].last_hit = last_hit = n + std::countr_zero(carried) - 1;
       hits &= carried;
     }
   }
-  if (trace_.ended()) marked_ = 0;
-  if (!in_range_) return;
-  if (trace_.ended() || trace_.fresh_end() - last_hit_ > rule_.merging) {
-    close_range();
-  } else {
-    write_full_records();
-  }
+  ranges_.end_at(end);
+  marked_end_ = marked_end;
+  marked_ = marked;
 }
 
-void RecordFinder::clear_results() {
-  records_.clear();
-  kept_ = 0;
+// Of an open range, it writes the records that are sure to be continued.
+void RecordFinder::write_ranges(TraceView trace, bool last_is_open, Prefetcher& prefetcher) {
+  const std::span<const Range> ranges = ranges_.span();
+  const std::size_t most_samples = trace.size - ranges[0].start;
+  Record* const first = records.room_for(ranges.size() + most_samples / kChunkSamples);
+  Record* next = first;
+  std::uint16_t* kept = samples.room_for(most_samples + kChunkSamples);
+  const auto write = [&](std::int64_t start, std::int64_t end, int flags) {
+    *next++ = {static_cast<std::uint64_t>(trace.origin + start), trace.age(start),
+               trace.baseline(start), static_cast<std::uint16_t>(end - start),
+               static_cast<std::uint16_t>(flags)};
+    // Copies of a fixed size need no call, and seldom a second turn of the loop.
+    for (std::int64_t i = 0; i < end - start; i += kChunkSamples) {
+      std::memcpy(kept + i, trace.samples(start + i), 2 * kChunkSamples);
+    }
+    kept += end - start;
+  };
+  const int after = rule_.after;
+  Prefetcher ahead = prefetcher;
+  Range open{};
+  for (const Range& range : ranges) {
+    ahead.fetch<2>();
+    const std::int64_t end = std::min(range.last_hit + after + 1, trace.size);
+    std::int64_t start = range.start;
+    bool continued = &range == ranges.data() && continued_;
+    for (; record_limit(start) < end; start = record_limit(start), continued = true) {
+      write(start, record_limit(start), flag_if(continued, kContinued) | kContinues);
+    }
+    if (last_is_open && &range == &ranges.back()) {
+      open = {start, range.last_hit};
+      continued_ = continued;
+    } else {
+      write(start, end, flag_if(continued, kContinued) | flag_if(end == trace.size, kCutAtEnd));
+    }
+  }
+  prefetcher = ahead;
+  if (next != first && ranges[0].start == 0) first->flags |= kCutAtStart;
+  records.end_at(next);
+  samples.end_at(kept);
+  ranges_.clear();
+  continued_ = continued_ && last_is_open;
+  if (last_is_open) ranges_.push(open);
 }
 
 }  // namespace daqloop::kernels::digitizer::cpu

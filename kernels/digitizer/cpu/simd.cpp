@@ -45,9 +45,15 @@ void apply_polarity(std::span<const std::uint16_t> codes, std::uint16_t mask,
   for (; i < codes.size(); ++i) samples[i] = codes[i] ^ mask;
 }
 
+// Adds the two halves of each lane.
+HWY_INLINE Word add_halves(Word pairs) {
+  return hn::Add(hn::And(pairs, hn::Set(Words(), 0xffff)), hn::ShiftRight<16>(pairs));
+}
+
 // Each lane gets the sums over kLength samples. Adding neighbours level by level costs far fewer
-// shuffles than a sum across the lanes for each chunk.
-template <int kLength>
+// shuffles than a sum across the lanes for each chunk. Even and odd samples stay in their own
+// halves of a lane until kHalvesLength of them have been added.
+template <int kLength, int kHalvesLength>
 HWY_INLINE void sum_runs(const std::uint16_t* samples, Word& sums, Word& differences) {
 #if HWY_TARGET == HWY_SCALAR
   std::uint32_t sum = 0, difference = 0;
@@ -61,29 +67,44 @@ HWY_INLINE void sum_runs(const std::uint16_t* samples, Word& sums, Word& differe
   if constexpr (kLength == 2) {
     const auto now = hn::LoadU(Samples(), samples);
     const auto earlier = hn::LoadU(Samples(), samples - kSpreadLag);
-    const Word pairs = hn::BitCast(Words(), now);
-    const Word steps = hn::BitCast(
+    sums = hn::BitCast(Words(), now);
+    differences = hn::BitCast(
         Words(), hn::Or(hn::SaturatedSub(now, earlier), hn::SaturatedSub(earlier, now)));
-    const Word lower = hn::Set(Words(), 0xffff);
-    sums = hn::Add(hn::And(pairs, lower), hn::ShiftRight<16>(pairs));
-    differences = hn::Add(hn::And(steps, lower), hn::ShiftRight<16>(steps));
   } else {
     Word a, b, c, d;
-    sum_runs<kLength / 2>(samples, a, c);
-    sum_runs<kLength / 2>(samples + kLength / 2 * kWordLanes, b, d);
+    sum_runs<kLength / 2, kHalvesLength>(samples, a, c);
+    sum_runs<kLength / 2, kHalvesLength>(samples + kLength / 2 * kWordLanes, b, d);
     sums = hn::Add(hn::ConcatEven(Words(), b, a), hn::ConcatOdd(Words(), b, a));
     differences = hn::Add(hn::ConcatEven(Words(), d, c), hn::ConcatOdd(Words(), d, c));
+  }
+  if constexpr (kLength == kHalvesLength) {
+    sums = add_halves(sums);
+    differences = add_halves(differences);
   }
 #endif
 }
 
-void sum_chunks(const std::uint16_t* samples, int chunks, std::uint32_t* HWY_RESTRICT sums,
-                std::uint32_t* HWY_RESTRICT differences) {
+template <int kHalvesLength>
+HWY_INLINE void sum_chunks_by(const std::uint16_t* samples, int chunks,
+                              std::uint32_t* HWY_RESTRICT sums,
+                              std::uint32_t* HWY_RESTRICT differences, Prefetcher& prefetcher) {
+  Prefetcher ahead = prefetcher;
   for (int i = 0; i < chunks; i += kWordLanes) {
+    ahead.fetch<kWordLanes / 2>();
     Word sum, difference;
-    sum_runs<kChunkSamples>(samples + i * kChunkSamples, sum, difference);
+    sum_runs<kChunkSamples, kHalvesLength>(samples + i * kChunkSamples, sum, difference);
     hn::StoreU(sum, Words(), sums + i);
     hn::StoreU(difference, Words(), differences + i);
+  }
+  prefetcher = ahead;
+}
+
+void sum_chunks(const Settings& settings, const std::uint16_t* samples, int chunks,
+                std::uint32_t* sums, std::uint32_t* differences, Prefetcher& prefetcher) {
+  if (settings.full_scale * kChunkSamples / 2 <= 0xffff) {
+    sum_chunks_by<kChunkSamples>(samples, chunks, sums, differences, prefetcher);
+  } else {
+    sum_chunks_by<2>(samples, chunks, sums, differences, prefetcher);
   }
 }
 
@@ -162,33 +183,61 @@ void find_levels(const Settings& settings, const std::uint32_t* sums,
 }
 
 template <bool kWithReach>
-HWY_INLINE int mark_chunks(const Chunks chunks, int chunk_bits, int reach,
-                           Mark* HWY_RESTRICT marks) {
-  Mark* next = marks;
-  for (int chunk = 0; chunk < chunks.count; ++chunk) {
-    const auto threshold =
-        hn::Set(Samples(), static_cast<std::uint16_t>(chunks.thresholds[chunk >> chunk_bits]));
-    std::uint32_t mask = 0;
-    DAQLOOP_UNROLL
-    for (int i = 0; i < kChunkSamples; i += kSampleLanes) {
-      const std::uint16_t* samples = chunks.samples + chunk * kChunkSamples + i;
-      auto highest = hn::LoadU(Samples(), samples);
-      if constexpr (kWithReach) {
-        highest = hn::Max(highest, hn::Max(hn::LoadU(Samples(), samples - reach),
-                                           hn::LoadU(Samples(), samples + reach)));
-      }
-      mask |= bits_of(Samples(), hn::Gt(highest, threshold)) << i;
+HWY_INLINE std::uint32_t mask_above(const std::uint16_t* samples, std::uint32_t threshold,
+                                    int reach) {
+  const auto limit = hn::Set(Samples(), static_cast<std::uint16_t>(threshold));
+  std::uint32_t mask = 0;
+  DAQLOOP_UNROLL
+  for (int i = 0; i < kChunkSamples; i += kSampleLanes) {
+    auto highest = hn::LoadU(Samples(), samples + i);
+    if constexpr (kWithReach) {
+      highest = hn::Max(highest, hn::Max(hn::LoadU(Samples(), samples + i - reach),
+                                         hn::LoadU(Samples(), samples + i + reach)));
     }
-    *next = {chunk, mask};
-    next += mask != 0 ? 1 : 0;  // A branch here would be mispredicted at every pulse.
+    mask |= bits_of(Samples(), hn::Gt(highest, limit)) << i;
   }
-  return static_cast<int>(next - marks);
+  return mask;
 }
 
-int mark_above(const Settings& settings, const Chunks& chunks, int reach, Mark* marks) {
-  const int chunk_bits = static_cast<int>(settings.block_bits) - kChunkBits;
-  return reach == 0 ? mark_chunks<false>(chunks, chunk_bits, 0, marks)
-                    : mark_chunks<true>(chunks, chunk_bits, reach, marks);
+template <bool kWithReach>
+HWY_INLINE void mask_chunks(const Chunks chunks, std::uint32_t chunk_bits, int reach,
+                            std::uint32_t* HWY_RESTRICT masks, Prefetcher& prefetcher) {
+  Prefetcher ahead = prefetcher;
+  for (std::int64_t first = 0; first < chunks.count; first += 4) {
+    ahead.fetch<1>();
+    DAQLOOP_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      masks[first + i] =
+          mask_above<kWithReach>(chunks.samples + (first + i) * kChunkSamples,
+                                 chunks.thresholds[(first + i) >> chunk_bits], reach);
+    }
+  }
+  prefetcher = ahead;
+}
+
+// The list comes from a loop of its own: where loads may not pass stores, as in many virtual
+// machines, a store whose address depends on each chunk's mask would hold up the next chunk.
+std::size_t mark_above(const Settings& settings, const Chunks& chunks, int reach,
+                       std::uint32_t* masks, std::uint32_t* marked, Prefetcher& prefetcher) {
+  const std::uint32_t chunk_bits = settings.block_bits - kChunkBits;
+  if (reach > 0) {
+    mask_chunks<true>(chunks, chunk_bits, reach, masks, prefetcher);
+  } else if (chunk_bits == 0) {  // As a constant, it saves a third of the loop.
+    mask_chunks<false>(chunks, 0, 0, masks, prefetcher);
+  } else {
+    mask_chunks<false>(chunks, chunk_bits, 0, masks, prefetcher);
+  }
+  const int count = chunks.count;
+  std::fill_n(masks + count, kWordLanes, 0);
+  std::size_t found = 0;
+  Word indices = hn::Iota(Words(), 0);
+  for (int i = 0; i < count; i += kWordLanes) {
+    const auto any = hn::Ne(hn::LoadU(Words(), masks + i), hn::Zero(Words()));
+    hn::StoreU(hn::Compress(indices, any), Words(), marked + found);
+    found += hn::CountTrue(Words(), any);
+    indices = hn::Add(indices, hn::Set(Words(), kWordLanes));
+  }
+  return found;
 }
 
 HWY_INLINE void smooth(const std::uint16_t* chunk, int width, ChunkSums& sums) {
@@ -224,44 +273,67 @@ HWY_INLINE std::uint32_t candidates_in(const ChunkSums& sums, std::int32_t thres
   return mask;
 }
 
-void find_candidates(const Settings& settings, const Chunks& chunks, std::span<const Mark> marks,
-                     ChunkSums* HWY_RESTRICT sums, std::uint32_t* HWY_RESTRICT candidates) {
+void find_candidates(const Settings& settings, const Chunks& chunks,
+                     std::span<const std::uint32_t> marked, ChunkSums* HWY_RESTRICT sums,
+                     std::uint32_t* HWY_RESTRICT candidates) {
   // Two loops, since a load that straddles two recent stores has to wait for them.
-  for (std::size_t i = 0; i < marks.size(); ++i) {
-    smooth(chunks.samples + marks[i].chunk * kChunkSamples, static_cast<int>(settings.smoothing),
+  for (std::size_t i = 0; i < marked.size(); ++i) {
+    smooth(chunks.samples + marked[i] * kChunkSamples, static_cast<int>(settings.smoothing),
            sums[i]);
   }
-  for (std::size_t i = 0; i < marks.size(); ++i) {
-    const int block = marks[i].chunk >> (settings.block_bits - kChunkBits);
+  for (std::size_t i = 0; i < marked.size(); ++i) {
+    const std::uint32_t block = marked[i] >> (settings.block_bits - kChunkBits);
     candidates[i] = candidates_in(sums[i], sum_threshold(settings, chunks.thresholds[block]));
   }
 }
 
-HWY_INLINE std::uint32_t sum_window(const std::uint16_t* period, Window window, Word& highest) {
-  Word sum = hn::Zero(Words());
-  std::uint32_t i = window.start;
-  for (; i + kWordLanes < window.stop; i += kWordLanes) {
-    const Word samples = load_widened(period + i);
-    sum = hn::Add(sum, samples);
-    highest = hn::Max(highest, samples);
+// A window as whole vectors, and a last one of which only some lanes count.
+struct VectorWindow {
+  HWY_INLINE explicit VectorWindow(Window window)
+      : start(window.start),
+        last(start + (window.length() - 1) / kWordLanes * kWordLanes),
+        last_lanes(hn::VecFromMask(Words(), hn::FirstN(Words(), window.stop - last))) {}
+
+  HWY_INLINE Word sum(const std::uint16_t* period, Word& highest) const {
+    Word total = highest = hn::And(load_widened(period + last), last_lanes);
+    for (std::size_t i = start; i < last; i += kWordLanes) {
+      const Word samples = load_widened(period + i);
+      total = hn::Add(total, samples);
+      highest = hn::Max(highest, samples);
+    }
+    return total;
   }
-  const Word rest =
-      hn::IfThenElseZero(hn::FirstN(Words(), window.stop - i), load_widened(period + i));
-  highest = hn::Max(highest, rest);
-  return hn::GetLane(hn::SumOfLanes(Words(), hn::Add(sum, rest)));
+
+  std::size_t start;
+  std::size_t last;
+  Word last_lanes;
+};
+
+// Both totals from one pass across the lanes.
+HWY_INLINE WindowSums totals_of(Word noise, Word pulse) {
+#if HWY_TARGET == HWY_SCALAR
+  return {hn::GetLane(noise), hn::GetLane(pulse)};
+#else
+  const hn::Repartition<std::uint64_t, Words> pairs;
+  const Word mixed = hn::Add(hn::InterleaveLower(Words(), noise, pulse),
+                             hn::InterleaveUpper(Words(), noise, pulse));
+  const std::uint64_t both = hn::GetLane(hn::SumOfLanes(pairs, hn::BitCast(pairs, mixed)));
+  return {static_cast<std::uint32_t>(both), static_cast<std::uint32_t>(both >> 32)};
+#endif
 }
 
 void measure_energies(const Settings& settings, const std::uint16_t* samples, std::int64_t position,
                       const Periods& periods, Energy* HWY_RESTRICT energies) {
+  const VectorWindow noise(settings.noise);
+  const VectorWindow pulse(settings.pulse);
+  const Word full_scale = hn::Set(Words(), settings.full_scale);
   for (std::uint32_t i = 0; i < periods.count; ++i) {
     const std::uint32_t place = periods.first_place + i;
     const std::uint16_t* period =
         samples + (period_start(settings, periods.gate, place) - position);
-    Word unused = hn::Zero(Words());
-    Word highest = hn::Zero(Words());
-    WindowSums sums{sum_window(period, settings.noise, unused),
-                    sum_window(period, settings.pulse, highest)};
-    sums.clipped = !hn::AllFalse(Words(), hn::Eq(highest, hn::Set(Words(), settings.full_scale)));
+    Word unused, highest;
+    WindowSums sums = totals_of(noise.sum(period, unused), pulse.sum(period, highest));
+    sums.clipped = !hn::AllFalse(Words(), hn::Eq(highest, full_scale));
     energies[i] = energy_of(settings, periods, place, sums);
   }
 }
@@ -279,9 +351,9 @@ void apply_polarity(std::span<const std::uint16_t> codes, std::uint16_t mask,
 }
 
 HWY_EXPORT(sum_chunks);
-void sum_chunks(const std::uint16_t* samples, int chunks, std::uint32_t* sums,
-                std::uint32_t* differences) {
-  HWY_DYNAMIC_DISPATCH(sum_chunks)(samples, chunks, sums, differences);
+void sum_chunks(const Settings& settings, const std::uint16_t* samples, int chunks,
+                std::uint32_t* sums, std::uint32_t* differences, Prefetcher& prefetcher) {
+  HWY_DYNAMIC_DISPATCH(sum_chunks)(settings, samples, chunks, sums, differences, prefetcher);
 }
 
 HWY_EXPORT(find_levels);
@@ -291,14 +363,16 @@ void find_levels(const Settings& settings, const std::uint32_t* sums,
 }
 
 HWY_EXPORT(mark_above);
-int mark_above(const Settings& settings, const Chunks& chunks, int reach, Mark* marks) {
-  return HWY_DYNAMIC_DISPATCH(mark_above)(settings, chunks, reach, marks);
+std::size_t mark_above(const Settings& settings, const Chunks& chunks, int reach,
+                       std::uint32_t* masks, std::uint32_t* marked, Prefetcher& prefetcher) {
+  return HWY_DYNAMIC_DISPATCH(mark_above)(settings, chunks, reach, masks, marked, prefetcher);
 }
 
 HWY_EXPORT(find_candidates);
-void find_candidates(const Settings& settings, const Chunks& chunks, std::span<const Mark> marks,
-                     ChunkSums* sums, std::uint32_t* candidates) {
-  HWY_DYNAMIC_DISPATCH(find_candidates)(settings, chunks, marks, sums, candidates);
+void find_candidates(const Settings& settings, const Chunks& chunks,
+                     std::span<const std::uint32_t> marked, ChunkSums* sums,
+                     std::uint32_t* candidates) {
+  HWY_DYNAMIC_DISPATCH(find_candidates)(settings, chunks, marked, sums, candidates);
 }
 
 HWY_EXPORT(measure_energies);

@@ -12,10 +12,25 @@ namespace daqloop::kernels::digitizer::cpu {
 
 inline constexpr int kSlack = 32;
 
-/// Some samples of one chunk.
-struct Mark {
-  std::int32_t chunk;
-  std::uint32_t mask;
+/// Memory is about as slow as all the arithmetic, so each loop asks for some of the next tile's
+/// codes while it works.
+class Prefetcher {
+ public:
+  explicit Prefetcher(std::span<const std::uint16_t> codes)
+      : next_(codes.data()), end_(codes.data() + codes.size()) {}
+
+  template <int kCacheLines>
+  void fetch() {
+    constexpr int kLineCodes = 32;
+    if (end_ - next_ < kCacheLines * kLineCodes) return;
+    DAQLOOP_UNROLL
+    for (int i = 0; i < kCacheLines; ++i) __builtin_prefetch(next_ + i * kLineCodes, 0, 2);
+    next_ += kCacheLines * kLineCodes;
+  }
+
+ private:
+  const std::uint16_t* next_;
+  const std::uint16_t* end_;
 };
 
 /// A chunk's y, from 2 samples before it to at least 2 after.
@@ -38,21 +53,23 @@ void apply_polarity(std::span<const std::uint16_t> codes, std::uint16_t mask,
                     std::uint16_t* samples);
 
 /// Each chunk's sums of s[n] and of |s[n] - s[n-7]|.
-void sum_chunks(const std::uint16_t* samples, int chunks, std::uint32_t* sums,
-                std::uint32_t* differences);
+void sum_chunks(const Settings& settings, const std::uint16_t* samples, int chunks,
+                std::uint32_t* sums, std::uint32_t* differences, Prefetcher& prefetcher);
 
 /// Level i comes from the sums of blocks i to i + 14.
 void find_levels(const Settings& settings, const std::uint32_t* sums,
                  const std::uint32_t* differences, int count, const LevelArrays& levels);
 
-/// Lists the chunks with samples above the threshold, and returns how many. With a `reach`, it
-/// lists those within that many samples of one above their threshold, and the masks mean nothing.
-int mark_above(const Settings& settings, const Chunks& chunks, int reach, Mark* marks);
+/// Masks each chunk's samples above its threshold. With a `reach`, the mask only says whether any
+/// sample that near the chunk is. Lists the chunks whose mask is not 0, and returns how many.
+std::size_t mark_above(const Settings& settings, const Chunks& chunks, int reach,
+                       std::uint32_t* masks, std::uint32_t* marked, Prefetcher& prefetcher);
 
-/// For each mark, writes the chunk's y and its candidates. A trace's first and last sample have
-/// rules of their own, which are left to the caller.
-void find_candidates(const Settings& settings, const Chunks& chunks, std::span<const Mark> marks,
-                     ChunkSums* sums, std::uint32_t* candidates);
+/// For each marked chunk, writes its y and its candidates, but for the special rules of a trace's
+/// first and last sample.
+void find_candidates(const Settings& settings, const Chunks& chunks,
+                     std::span<const std::uint32_t> marked, ChunkSums* sums,
+                     std::uint32_t* candidates);
 
 /// `samples[0]` is at `position`.
 void measure_energies(const Settings& settings, const std::uint16_t* samples, std::int64_t position,

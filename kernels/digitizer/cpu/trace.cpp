@@ -26,47 +26,49 @@ Trace::Trace(const Settings& settings, std::int64_t history_samples, bool with_l
       buffer_(Backend::cpu, 2 * (kRepeatedSamples + capacity_samples_ + kSlack * kChunkSamples)),
       samples_(reinterpret_cast<std::uint16_t*>(buffer_.bytes().data()) + kRepeatedSamples) {
   std::ranges::fill(buffer_.bytes(), 0);
-  for (auto* blocks : {&sums_, &differences_, &baselines_, &spreads_, &thresholds_}) {
+  for (auto* blocks :
+       {&sums_, &differences_, &baselines_, &spreads_, &thresholds_, &masks_, &marked_}) {
     blocks->resize(capacity_samples_ / kChunkSamples + 2 * kSlack);
   }
 }
 
-void Trace::append(std::span<const std::uint16_t> codes, std::span<const Gate> gates, bool ends) {
+void Trace::append(std::span<const std::uint16_t> codes, std::span<const Gate> gates, bool ends,
+                   Prefetcher& prefetcher) {
   if (ended_) restart();
   if (size_ - oldest_ + std::ssize(codes) > capacity_samples_) drop_old_samples();
-  for (const Gate& gate : gates) gates_.push_back(static_cast<std::int64_t>(gate.position));
+  for (const Gate& gate : gates) {
+    gates_.insert(gates_.end() - 1, static_cast<std::int64_t>(gate.position));
+  }
   const std::int64_t begin = size_;
   apply_polarity(codes, polarity_mask(settings_), samples_ + (begin - oldest_));
   size_ += std::ssize(codes);
   ended_ = ends;
   if (begin == 0) std::fill_n(samples_ - kRepeatedSamples, kRepeatedSamples, samples_[0]);
-  if (ends) std::fill_n(samples_ + (size_ - oldest_), kRepeatedSamples, *samples(size_ - 1));
+  if (ends) std::fill_n(samples_ + (size_ - oldest_), kRepeatedSamples, *view().samples(size_ - 1));
   if (!with_levels_) return;
   fresh_begin_ = fresh_end_;
   fresh_end_ = ends ? size_ : samples_with_level(settings_, size_);
-  sum_blocks(begin);
+  sum_blocks(begin, prefetcher);
   if (fresh_end_ > fresh_begin_) level_blocks();
 }
 
 Chunks Trace::fresh_chunks() const {
-  return {samples(fresh_begin_), &thresholds_[block(fresh_begin_)],
+  return {view().samples(fresh_begin_), &thresholds_[block(fresh_begin_)],
           static_cast<int>((fresh_end_ - fresh_begin_ + kChunkSamples - 1) / kChunkSamples)};
 }
 
-std::span<const Mark> Trace::mark_fresh(int reach, std::vector<Mark>& room) const {
+Marks Trace::mark_fresh(int reach, Prefetcher& prefetcher) {
   const Chunks chunks = fresh_chunks();
-  if (std::ssize(room) < chunks.count) room.resize(chunks.count);
-  const std::span<Mark> marks(room.data(), mark_above(settings_, chunks, reach, room.data()));
-  if (!marks.empty() && marks.back().chunk == chunks.count - 1) {
-    marks.back().mask &= ~0U >> (-fresh_end_ & (kChunkSamples - 1));
-  }
-  return marks;
+  const std::size_t count =
+      mark_above(settings_, chunks, reach, masks_.data(), marked_.data(), prefetcher);
+  masks_[chunks.count - 1] &= ~0U >> (-fresh_end_ & (kChunkSamples - 1));  // Past the trace's end.
+  return {fresh_begin_, masks_.data(), {marked_.data(), count}};
 }
 
 void Trace::restart() {
   origin_ += size_;
   oldest_ = size_ = fresh_begin_ = fresh_end_ = 0;
-  gates_.clear();
+  gates_.assign(1, INT64_MAX);
 }
 
 void Trace::drop_old_samples() {
@@ -81,12 +83,12 @@ void Trace::drop_old_samples() {
 }
 
 // Sums the blocks that the samples from `begin` made whole.
-void Trace::sum_blocks(std::int64_t begin) {
+void Trace::sum_blocks(std::int64_t begin, Prefetcher& prefetcher) {
   const std::int64_t first = block(begin);
   const auto blocks = static_cast<int>(block(size_) - first);
   const int chunks_each = 1 << (settings_.block_bits - kChunkBits);
-  sum_chunks(samples_ + (first << settings_.block_bits), blocks * chunks_each, &sums_[first],
-             &differences_[first]);
+  sum_chunks(settings_, samples_ + (first << settings_.block_bits), blocks * chunks_each,
+             &sums_[first], &differences_[first], prefetcher);
   if (chunks_each == 1) return;
   for (std::uint32_t* values : {&sums_[first], &differences_[first]}) {
     for (int i = 0; i < blocks; ++i) {

@@ -16,7 +16,8 @@ __device__ int thread_index() { return static_cast<int>(blockIdx.x * kBlockThrea
 __global__ void sum_chunks(const __grid_constant__ Job job) {
   const int index = thread_index();
   if (index >= job.extent.chunks) return;
-  job.chunks[index].piece = last_at_most(job.pieces, &Piece::first_chunk, index);
+  job.chunks[index].piece =
+      last_where(job.pieces, [&](const Piece& piece) { return piece.first_chunk <= index; });
   sum_chunk(View(job, index));
 }
 
@@ -83,7 +84,8 @@ __global__ void measure_energies(const __grid_constant__ Job job) {
   // Spare threads repeat the last period, so that whole warps reach the shuffles.
   const std::uint32_t index = thread_index() / kPeriodThreads;
   const std::uint32_t measured = min(index, job.extent.energies - 1);
-  const Periods& periods = job.periods[last_at_most(job.periods, &Periods::earlier, measured)];
+  const Periods& periods = job.periods[last_where(
+      job.periods, [&](const Periods& some) { return some.earlier <= measured; })];
   const std::uint32_t place = periods.first_place + measured - periods.earlier;
   const std::uint16_t* codes =
       job.codes + (period_start(settings, periods.gate, place) - job.extent.position);
@@ -163,7 +165,7 @@ void launch(const cuda::Stream& stream, const Job& job) {
   }
   if (has_counts) {
     if (job.settings.find_records) run(mark_kept, due_chunks);
-    scan(job.scan_space, job.summaries, JoinSummaries{hysteresis_of(settings)}, due_chunks,
+    scan(job.scan_space, job.summaries, JoinSummaries{sum_hysteresis(settings)}, due_chunks,
          stream.get());
     run(count_results, due_chunks);
     scan(job.scan_space, job.counts, AddCounts{}, due_chunks, stream.get());

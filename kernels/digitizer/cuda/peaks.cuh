@@ -3,10 +3,6 @@
 
 namespace daqloop::kernels::digitizer::gpu {
 
-DAQLOOP_PORTABLE int hysteresis_of(const Settings& settings) {
-  return static_cast<int>(settings.smoothing * settings.hysteresis);
-}
-
 /// Gives y[n], y[n+1] and so on.
 class Smoother {
  public:
@@ -33,7 +29,7 @@ class Smoother {
 /// confirms, or -1.
 __device__ inline std::int64_t follow(const View& view, int n, int y, int floor, bool is_candidate,
                                       Summary& state) {
-  const int hysteresis = hysteresis_of(view.settings);
+  const int hysteresis = sum_hysteresis(view.settings);
   std::int64_t confirmed = -1;
   if (y <= floor || y + hysteresis <= state.top) {
     if (state.top != Summary::kNoTop) confirmed = state.top_position;
@@ -53,7 +49,7 @@ __device__ inline std::int64_t follow(const View& view, int n, int y, int floor,
 __device__ inline Summary find_candidates(const View& view) {
   const int threshold = sum_threshold(view.settings, view.own.threshold);
   const int floor = sum_floor(view.settings, view.own.baseline);
-  const int hysteresis = hysteresis_of(view.settings);
+  const int hysteresis = sum_hysteresis(view.settings);
   Smoother smoother(view, view.begin - 2);
   std::int32_t y[5] = {0, smoother.next(), smoother.next(), smoother.next(), smoother.next()};
   Summary extremes;

@@ -3,13 +3,13 @@
 
 namespace daqloop::kernels::digitizer::gpu {
 
-/// The last of `items` whose key is at most `value`. The keys rise, and the first qualifies.
-template <class Item, class Key>
-__device__ int last_at_most(std::span<const Item> items, Key Item::*key, Key value) {
-  int found = 0;
+/// The index of the last of the leading items for which `holds`, or -1.
+template <class Item, class Test>
+__device__ int last_where(std::span<const Item> items, Test holds) {
+  int found = -1;
   for (int end = static_cast<int>(items.size()); end - found > 1;) {
     const int middle = (found + end) / 2;
-    (items[middle].*key <= value ? found : end) = middle;
+    (holds(items[middle]) ? found : end) = middle;
   }
   return found;
 }
@@ -35,7 +35,9 @@ struct View {
   }
 
   __device__ std::uint32_t age(int n) const {
-    return age_at(job.gates, own.piece == 0 ? 0 : origin, origin + n);
+    const int last = last_where(job.gates, [&](std::int64_t gate) { return gate <= origin + n; });
+    if (last < 0 || (own.piece > 0 && job.gates[last] < origin)) return kNoGate;
+    return age_of(origin + n - job.gates[last]);
   }
 
   const Job& job;

@@ -1,12 +1,12 @@
 #include "daqloop/kernels/digitizer/processor.hpp"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
 #include <functional>
 #include <map>
 
-#include "daqloop/core/error.hpp"
 #include "daqloop/reference/digitizer/channel.hpp"
 #include "kernels/digitizer/streams.hpp"
 #include "kernels/each_backend.hpp"
@@ -296,6 +296,18 @@ TEST_P(DigitizerKernels, DoNotOverflowAtFullScaleWithTheLargestSettings) {
   }
 }
 
+// Up to 12 bits, the CPU adds samples in 16 bits.
+TEST_P(DigitizerKernels, SumBlocksOfTheLargestCodesAndStepsAtEveryWidth) {
+  for (int bits = 8; bits <= 16; ++bits) {
+    const auto full_scale = static_cast<std::uint16_t>((1 << bits) - 1);
+    const Stream stream =
+        stream_of(2048, [&](std::size_t n) { return n < 1024 || n % 2 == 0 ? full_scale : 0; });
+    const Output output = expect_exact(backend(), {.full_scale = full_scale}, stream, {2048});
+    EXPECT_EQ(output.levels.front().baseline, 256U * full_scale);
+    EXPECT_EQ(output.levels.back().spread, 16U * full_scale);
+  }
+}
+
 TEST_P(DigitizerKernels, TakeTracesOfEveryShortLength) {
   Random random(1, "short traces");
   Stream stream;
@@ -327,6 +339,32 @@ TEST_P(DigitizerKernels, TakeBatchesOfOneSampleOrNone) {
   stream.trace_ends = {1, 2200};
   stream.gates = {{0, 0}, {1, 3}, {900, 0}, {2199, 0}, {2200, 0}};
   EXPECT_EQ(expect_exact(backend(), settings, stream, {1}).energies.size(), 3U + 5 + 1);
+}
+
+// Too long for the reference, so the expected values are written out.
+TEST_P(DigitizerKernels, CountPastTwoToThe32SamplesInOneTrace) {
+  constexpr std::uint64_t kLong = std::uint64_t{1} << 32;
+  std::vector<std::uint16_t> codes(1 << 18, 100);
+  const auto processor = make_processor(backend(), {{.block_bits = 10, .consecutive = 1}});
+  const std::vector<Gate> first_gate{{1000, 1}};
+  for (std::uint64_t n = 0; n < kLong; n += codes.size()) {
+    processor->submit({codes, {}, std::span(first_gate).first(n == 0 ? 1 : 0)});
+    processor->collect();
+  }
+  codes[990] = codes[1100] = codes[5000 + 200 + 120] = 132;
+  processor->submit(
+      {codes, std::vector{kLong + codes.size()}, std::vector<Gate>{{kLong + 5000, 1}}});
+  const Results results = processor->collect();
+  const std::uint32_t baseline = 256 * 100;
+  expect_same<Record>("records", {results.records.begin(), results.records.end()},
+                      {{kLong + 986, kNoGate - 13, baseline, 11},
+                       {kLong + 1096, kNoGate, baseline, 11},
+                       {kLong + 5316, 316, baseline, 11}});
+  ASSERT_EQ(results.peaks.size(), 3U);
+  EXPECT_EQ(results.peaks[0], (Peak{kLong + 990, kNoGate - 9, baseline, {100, 100, 132, 100}}));
+  EXPECT_EQ(results.peaks[1].age, kNoGate);
+  ASSERT_EQ(results.energies.size(), 1U);
+  EXPECT_EQ(results.energies[0], (Energy{kLong + 5200, 256L * 32, 200, 1, 1}));
 }
 
 TEST_P(DigitizerKernels, RunSideBySideAndGiveOnlyWhatIsAskedFor) {
