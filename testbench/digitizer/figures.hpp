@@ -54,7 +54,7 @@ struct NamedSpectra {
   std::optional<Units> units = {};  ///< If this channel has its own.
 };
 
-/// Adds those that have a count, as figures, tables and arrays. Call it once.
+/// Adds the tables and arrays, and a figure for each kind that has a count. Call it once.
 void add_spectra(std::span<const NamedSpectra> channels, const Units& units, Findings& findings);
 
 /// The keys of the section `energy` that a set-up fixes, with their values.

@@ -103,6 +103,7 @@ void add_spectrum(const SpectrumKind& kind, std::span<const NamedSpectra> channe
     if (!by_unit.contains(unit)) units += (units.empty() ? "" : " or ") + unit;
     by_unit[unit].push_back({channel.channel, &spectrum, scale});
   }
+  if (units.empty()) units = kind.scale_and_unit(shared_units).second;
   NumberTable table(fmt::format("{}_spectrum", kind.name),
                     {{"channel", "The channel's number", true},
                      {"from", "The bin's lower edge, in " + units},
@@ -112,7 +113,7 @@ void add_spectrum(const SpectrumKind& kind, std::span<const NamedSpectra> channe
     plot_spectra(kind.title, unit, spectra, findings);
     for (const ScaledSpectrum& spectrum : spectra) add_rows(spectrum, table);
   }
-  if (table.rows() > 0) table.add_to(findings);
+  table.add_to(findings);
 }
 
 }  // namespace

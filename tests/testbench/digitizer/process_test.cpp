@@ -295,7 +295,7 @@ TEST_F(ProcessDigitizer, FindsWindowsAndWritesThemForAScenario) {
   const double energy = 2 * -kHeight * kPulseSigma * std::sqrt(2 * std::numbers::pi);
   EXPECT_THAT(found.column("/energies/energy"), Each(DoubleNear(energy, 2e-3 * energy)));
 
-  write_output(scratch_.path("."), {.results = {{.findings = found}}});
+  write_output(scratch_.path("."), {.results = {{.findings = {.text_files = found.text_files}}}});
   const auto scenario = scratch_.write(
       "s.toml", "chain = \"digitizer\"\n" + read_file(scratch_.path("windows.toml")));
   given.erase("energy.find_windows");
