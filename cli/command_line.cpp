@@ -95,7 +95,7 @@ void declare(CLI::App& app, Arguments& arguments) {
   regress.add_flag("--no-skips", options.no_skips, "A missing folder of recordings is an error");
 
   CLI::App& process = *app.add_subcommand("process", "Recorded data through the host processing");
-  process.add_option("chain", arguments.chain, "Such as tcspc")->required();
+  process.add_option("chain", arguments.chain, "tcspc or digitizer")->required();
   process.add_option("files", arguments.paths, "Recordings")->required();
   add_common_options(process, options);
 
@@ -106,7 +106,7 @@ void declare(CLI::App& app, Arguments& arguments) {
 
   CLI::App& parameters =
       *app.add_subcommand("parameters", "A chain's parameters, as a Markdown table");
-  parameters.add_option("chain", arguments.chain, "Such as tcspc")->required();
+  parameters.add_option("chain", arguments.chain, "tcspc or digitizer")->required();
   parameters.add_flag("--process", arguments.of_process, "Those of `process`, not of scenarios");
 }
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "daqloop/host/tcspc/wire.hpp"
+#include "daqloop/host/framed_header.hpp"
 
 namespace daqloop::host::digitizer {
 namespace {
@@ -75,12 +75,7 @@ struct Decoder::Head {
   std::uint32_t age;
 };
 
-HeaderLayout header_layout() {
-  HeaderLayout layout = tcspc::header_layout();
-  layout.constants.front().value = 0xDA72;
-  layout.item_bytes = 1;
-  return layout;
-}
+HeaderLayout header_layout() { return framed_header(0xDA72, 1); }
 
 void ChannelRecords::clear() {
   records.clear();

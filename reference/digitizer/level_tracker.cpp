@@ -9,7 +9,7 @@ constexpr std::size_t kWindowBlocks = 15;
 
 std::uint32_t median(const std::deque<std::uint32_t>& values) {
   std::array<std::uint32_t, kWindowBlocks> sorted{};
-  std::partial_sort_copy(values.begin(), values.end(), sorted.begin(), sorted.end());
+  std::sort(sorted.begin(), std::copy(values.begin(), values.end(), sorted.begin()));
   return sorted.at((values.size() - 1) / 2);
 }
 

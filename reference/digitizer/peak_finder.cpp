@@ -5,14 +5,12 @@
 namespace daqloop::reference::digitizer {
 namespace {
 
-constexpr std::size_t kRememberedSamples = 128;  // Covers the widest smoothing.
 constexpr std::size_t kPeaksPerClock = 2;
 
 }  // namespace
 
 void PeakFinder::take(const Sample& sample) {
-  recent_.push_back(sample);
-  if (recent_.size() > kRememberedSamples) recent_.pop_front();
+  recent_[taken_ % recent_.size()] = sample;
   if (++taken_ <= n_ + 2 + reach()) return;
   step();
   if (n_ % settings_.clock_samples == 0) close_clock();
@@ -31,7 +29,7 @@ void PeakFinder::end() {
 }
 
 const Sample& PeakFinder::at(std::int64_t number) const {
-  return recent_[recent_.size() - (taken_ - std::clamp<std::int64_t>(number, 0, taken_ - 1))];
+  return recent_[std::clamp<std::int64_t>(number, 0, taken_ - 1) % recent_.size()];
 }
 
 std::int64_t PeakFinder::sum_around(std::int64_t number) const {

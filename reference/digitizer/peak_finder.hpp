@@ -1,6 +1,5 @@
 #pragma once
 #include <array>
-#include <deque>
 #include <optional>
 #include <vector>
 
@@ -30,7 +29,7 @@ class PeakFinder {
 
   const Settings& settings_;
   std::vector<Peak>& peaks_;
-  std::deque<Sample> recent_;  // The last of them is number taken_ - 1.
+  std::array<Sample, 128> recent_;  // A ring, which covers the widest smoothing.
   std::int64_t taken_ = 0;
   std::int64_t n_ = 0;                  // The next sample to be judged.
   std::array<std::int64_t, 5> sums_{};  // y[n-2] to y[n+2].

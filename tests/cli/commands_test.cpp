@@ -323,8 +323,11 @@ TEST_F(Commands, ProcessGivesTheLifetimeOfARealDecay) {
 }
 
 TEST_F(Commands, TheManualListsTheParametersThatTheProgramHas) {
-  EXPECT_THAT(read_file("docs/scenarios.md"), HasSubstr(daqloop(0, {"parameters", "tcspc"})))
-      << "replace its table with the output of `daqloop parameters tcspc`";
+  for (const std::string chain : {"tcspc", "digitizer"}) {
+    EXPECT_THAT(read_file("docs/" + chain + "-scenarios.md"),
+                HasSubstr(daqloop(0, {"parameters", chain})))
+        << "replace its table with the output of `daqloop parameters " << chain << "`";
+  }
 }
 
 }  // namespace
