@@ -1,5 +1,7 @@
-// How fast the Verilated TCSPC board simulates, assertions on, with 5 readings in every cycle.
+// How fast the Verilated boards simulate at their full rates, with assertions on.
 #include <benchmark/benchmark.h>
+
+#include <vector>
 
 #include "daqloop/core/bytes.hpp"
 #include "daqloop/core/random.hpp"
@@ -7,44 +9,41 @@
 #include "daqloop/sim/board/library.hpp"
 
 namespace {
+using namespace daqloop;
 
-constexpr std::uint64_t kLaserPeriodPs = 12'500;
 constexpr std::uint64_t kNetworkPeriodPs = 6'400;
-constexpr std::size_t kQuantumCycles = 800;
-constexpr std::size_t kCycleBytes = 16;
 constexpr std::uint64_t kPreambleAndGapBytes = 20;
 
-daqloop::Bytes full_rate_quantum() {
-  daqloop::Random random(1, "readings");
-  daqloop::Bytes bytes(kQuantumCycles * kCycleBytes);
-  for (std::size_t i = 0; i < bytes.size(); ++i) {
-    bytes[i] = i % kCycleBytes == kCycleBytes - 1 ? 0x1F : static_cast<std::uint8_t>(random.bits());
-  }
-  return bytes;
-}
+struct Load {
+  sim::BoardRecipe recipe;
+  std::uint64_t stimulus_period_ps = 0;
+  std::vector<DaqloopRegisterAccess> writes;
+  Bytes quantum;  ///< Stimulus, played again and again.
+};
 
-void tcspc_board_at_full_rate(benchmark::State& state) {
-  using namespace daqloop::sim;
-  LoadedBoard board(
-      build_board({"tcspc_board", {"stream", "net", "tcspc"}}).library,
-      {.seed = 1, .stimulus_period_ps = kLaserPeriodPs, .network_period_ps = kNetworkPeriodPs});
-  const DaqloopRegisterAccess run{.address = 0x100, .value = 1, .is_write = 1};
-  DaqloopEvents events =
-      board.advance({.until_ps = 1'000'000, .accesses = &run, .access_count = 1});
+/// Returns the stimulus cycles that it played.
+double simulate(benchmark::State& state, Load load) {
+  sim::LoadedBoard board(sim::build_board(load.recipe).library,
+                         {.seed = 1,
+                          .stimulus_period_ps = load.stimulus_period_ps,
+                          .network_period_ps = kNetworkPeriodPs});
+  load.writes.push_back({.address = 0x100, .value = 1, .is_write = 1});
+  DaqloopEvents events = board.advance(
+      {.until_ps = 1'000'000, .accesses = load.writes.data(), .access_count = load.writes.size()});
 
-  const daqloop::Bytes stimulus = full_rate_quantum();
+  const std::size_t cycles = load.quantum.size() / board.info().stimulus_bytes;
   std::uint64_t hold_until_ps = 0;
   double frame_bytes = 0;
   for ([[maybe_unused]] auto iteration : state) {
-    DaqloopAdvance advance{.until_ps = events.now_ps + kQuantumCycles * kLaserPeriodPs,
-                           .stimulus = stimulus.data(),
-                           .stimulus_cycles = kQuantumCycles,
+    DaqloopAdvance advance{.until_ps = events.now_ps + cycles * load.stimulus_period_ps,
+                           .stimulus = load.quantum.data(),
+                           .stimulus_cycles = cycles,
                            .hold_until_ps = &hold_until_ps};
     for (; events.now_ps < advance.until_ps; advance.stimulus_cycles = 0) {
       events = board.advance(advance);
       if (events.fault_count != 0 || events.dropped_count != 0) {
         state.SkipWithError("the board failed or dropped readings");
-        return;
+        return 0;
       }
       if (events.sent_count == 0) continue;
       const DaqloopFrame& frame = events.sent[0];
@@ -56,8 +55,56 @@ void tcspc_board_at_full_rate(benchmark::State& state) {
   state.counters["network_cycles"] = {static_cast<double>(events.network_cycles),
                                       benchmark::Counter::kIsRate};
   state.counters["simulated_gbit_per_s"] = 8e3 * frame_bytes / static_cast<double>(events.now_ps);
+  const DaqloopRegisterAccess high_water{.address = 0x164};
+  const std::uint64_t until_ps = events.now_ps + 100 * kNetworkPeriodPs;
+  events = board.advance({.until_ps = until_ps, .accesses = &high_water, .access_count = 1});
+  while (events.reply_count == 0 && events.now_ps < until_ps && events.fault_count == 0) {
+    events = board.advance({.until_ps = until_ps});
+  }
+  if (events.reply_count != 0) state.counters["fifo_high_water"] = events.replies[0].value;
+  return static_cast<double>(state.iterations() * cycles);
+}
+
+// Five readings in every laser cycle.
+void tcspc_board_at_full_rate(benchmark::State& state) {
+  constexpr std::size_t kCycleBytes = 16;
+  Random random(1, "readings");
+  Bytes bytes(800 * kCycleBytes);
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    bytes[i] = i % kCycleBytes == kCycleBytes - 1 ? 0x1F : static_cast<std::uint8_t>(random.bits());
+  }
+  simulate(state, {{"tcspc_board", {"stream", "net", "tcspc"}}, 12'500, {}, bytes});
 }
 BENCHMARK(tcspc_board_at_full_rate)->MinTime(2)->Unit(benchmark::kMicrosecond);
+
+// Pulses at 7.8 MHz on four noisy channels, and a gate for every 39. The arguments are the mode,
+// and the samples of a zero-suppressed record.
+void digitizer_board_at_full_rate(benchmark::State& state) {
+  constexpr std::size_t kPulses = 39, kSamples = 10'000, kLanes = 8, kChannels = 4;
+  constexpr std::size_t kPreAndPost = 10;
+  const std::size_t width = state.range(1) - kPreAndPost;
+  Random random(1, "noise");
+  Bytes bytes;
+  for (std::size_t first = 0; first < kSamples; first += kLanes) {
+    for (std::size_t i = 0; i < kChannels * kLanes; ++i) {
+      const std::size_t phase = (first + i % kLanes) * kPulses % kSamples / kPulses;
+      bytes.push_back(static_cast<std::uint8_t>(random.below(8)));
+      bytes.push_back(phase >= 64 && phase < 64 + width ? 4 : 1);
+    }
+    const std::uint8_t gate = first == 0 ? 0x80 : 0;
+    bytes.insert(bytes.end(), {kLanes, gate, kPulses, 0});
+  }
+  const DaqloopRegisterAccess mode{0x200, static_cast<std::uint32_t>(state.range(0)), 1, 0};
+  const double cycles =
+      simulate(state, {{"digitizer_board", {"stream", "net", "digitizer"}}, 4'000, {mode}, bytes});
+  state.counters["samples"] = {cycles * kChannels * kLanes, benchmark::Counter::kIsRate};
+}
+BENCHMARK(digitizer_board_at_full_rate)
+    ->ArgNames({"mode", "record_samples"})
+    ->ArgsProduct({{2, 3, 4}, {15}})
+    ->Args({2, 16})
+    ->Iterations(2'500)  // 10^8 samples, which is long enough for 1% too much to overflow.
+    ->Unit(benchmark::kMicrosecond);
 
 }  // namespace
 

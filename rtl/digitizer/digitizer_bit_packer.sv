@@ -41,7 +41,8 @@ module digitizer_bit_packer (
       // Both places are free, so writing a word that is not full does no harm.
       words[write_q[2:0]]            <= first;
       words[3'(write_q[2:0] + 3'd1)] <= second;
-      ends[write_q[2:0]]             <= in_close_i ? {1'b1, stream_pkg::keep_of(held_q[6:3])} : 9'hFF;
+      ends[write_q[2:0]]             <= in_close_i ? {1'b1, stream_pkg::keep_of(held_q[6:3])}
+                                                   : 9'hFF;
       ends[3'(write_q[2:0] + 3'd1)]  <= 9'hFF;
       write_q   <= write_q + 4'(full);
       partial_q <= in_close_i ? '0 : full[1] ? third : full[0] ? second : first;

@@ -46,7 +46,7 @@ module digitizer_board #(
   if (Interleaved != 0 && (Interleaved != 1 || Converters % 2 != 0)) begin : gen_bad_interleaving
     $error("digitizer_board: Interleaved must be 0, or 1 with an even number of Converters");
   end
-  if (FifoDepth < 512 || FifoDepth > 32768 || (FifoDepth & (FifoDepth - 1)) != 0) begin : gen_bad_fifo
+  if (FifoDepth < 512 || FifoDepth > 32768 || (FifoDepth & FifoDepth - 1) != 0) begin : gen_bad_fifo
     $error("digitizer_board: FifoDepth must be a power of two from 512 to 32768");
   end
   if (MaxPayloadBytes < 1064 || MaxPayloadBytes > 9654) begin : gen_bad_payload

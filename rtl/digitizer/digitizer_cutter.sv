@@ -22,9 +22,10 @@ module digitizer_cutter #(
   logic [8:0]  index_q;  // Of lane 0 in its trace; wraps.
   logic [8:0]  limit_q;  // The index at which the open record must have ended.
   logic [4:0]  lane_q;
+  logic [2:0]  kind_q;
   logic        inside_q, open_q, cut_at_start_q, cut_at_end_q, continued_q, continues_q;
 
-  assign head_o = {kind_i, lane_q, 2'd0, continues_q, continued_q, cut_at_end_q, cut_at_start_q,
+  assign head_o = {kind_q, lane_q, 2'd0, continues_q, continued_q, cut_at_end_q, cut_at_start_q,
                    count_q, baseline_q, position_q, age_q};
   assign last_o = !open_q;
 
@@ -46,6 +47,7 @@ module digitizer_cutter #(
         range_ends = end_i || beat_i.last;
         is_full    = open_q && index_q + 9'(Samples) == limit_q;
         if (!open_q) begin
+          kind_q         <= kind_i;
           lane_q         <= from;
           baseline_q     <= baseline_i;
           position_q     <= position + 48'(from);

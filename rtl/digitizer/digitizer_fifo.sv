@@ -120,7 +120,8 @@ module digitizer_fifo #(
 `ifndef SYNTHESIS
   always_ff @(posedge src_clk_i) begin
     if (!src_rst_i) begin
-      if (src_valid_i) never_overfilled: assert ((Bits + 1)'(write_q - read_q) <= (Bits + 1)'(Depth));
+      if (src_valid_i) never_overfilled:
+        assert ((Bits + 1)'(write_q - read_q) <= (Bits + 1)'(Depth));
       if (src_stop_i) stop_follows_whole_records:
         assert (!src_valid_i && !dropping_q && write_q == start_q);
     end

@@ -28,15 +28,15 @@ module digitizer_formatter #(
   logic [4:0] lane_q;
   logic [2:0] padding_q;
   logic [3:0] skipped, room;
-  logic       out_free, is_gap, ends;
+  logic       out_free, is_gap, ends, spent;
 
   assign out_free   = out_ready_i || !out_valid_o;
   assign is_gap     = in_head_i.kind == digitizer_pkg::KindGap;
   assign skipped    = 4'(lane_q & 5'(Group - 1));
   assign room       = 4'(Group) - skipped;
   assign ends       = left_q <= 10'(room);
-  assign in_ready_o = out_free && (state_q == Head ? is_gap
-                                   : state_q != Codes || ends || 6'(lane_q) + 6'(room) == 6'(Samples));
+  assign spent      = ends || 6'(lane_q) + 6'(room) == 6'(Samples);
+  assign in_ready_o = out_free && (state_q == Head ? is_gap : state_q != Codes || spent);
 
   // The samples of lane_q's group from lane_q on, the earliest highest, and `count` of them.
   function automatic logic [GroupBits-1:0] codes(input logic [3:0] count);

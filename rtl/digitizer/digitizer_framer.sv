@@ -37,9 +37,8 @@ module digitizer_framer (
   assign in_ready_o = out_free && state_q == Records && fits;
   assign busy_o     = state_q != Idle || datagrams_q != '0 || out_valid_o;
 
-  function automatic logic [127:0] header(input logic [7:0] kind);
-    header = {net_frame_pkg::first_fields(digitizer_pkg::MagicVersion, kind, stream_i), frame_o,
-              sequence_o};
+  function automatic logic [127:0] header(input logic [7:0] kind, input logic [63:0] numbers);
+    header = {net_frame_pkg::first_fields(digitizer_pkg::MagicVersion, kind, stream_i), numbers};
   endfunction
 
   always_ff @(posedge clk_i) begin
@@ -50,7 +49,7 @@ module digitizer_framer (
       case (state_q)
         Idle:
           if (in_valid_i) begin
-            out_data_o <= header(net_frame_pkg::TypeData);
+            out_data_o <= header(net_frame_pkg::TypeData, {frame_o, sequence_o});
             out_bits_o <= 8'd128;
             state_q    <= DataHeader;
           end else begin
@@ -60,7 +59,6 @@ module digitizer_framer (
         DataHeader: begin
           out_data_o  <= {offset_q, 96'd0};
           out_bits_o  <= 8'd64;
-          sequence_o  <= sequence_o + 32'd1;
           datagrams_q <= datagrams_q + 16'd1;
           room_q      <= datagram_bytes_i;
           state_q     <= Records;
@@ -80,7 +78,7 @@ module digitizer_framer (
             out_valid_o <= 1'b0;
           end
         EndHeader: begin
-          out_data_o <= header(net_frame_pkg::TypeEnd);
+          out_data_o <= header(net_frame_pkg::TypeEnd, {frame_o, sequence_o});
           out_bits_o <= 8'd128;
           state_q    <= EndCounts;
         end
@@ -92,15 +90,15 @@ module digitizer_framer (
         default: begin
           out_close_o           <= 1'b1;
           frame_ended_o         <= 1'b1;
-          frame_o               <= frame_o + 32'd1;
           {offset_q, dropped_q} <= '0;
           datagrams_q           <= '0;
           state_q               <= Idle;
         end
       endcase
     end
-    if (set_frame_i) frame_o <= set_value_i;
-    if (set_sequence_i) sequence_o <= set_value_i;
+    frame_o    <= set_frame_i ? set_value_i : frame_o + 32'(out_free && state_q == EndClose);
+    sequence_o <= set_sequence_i ? set_value_i
+                                 : sequence_o + 32'(out_free && state_q == DataHeader);
     if (rst_i) begin
       state_q <= Idle;
       {frame_o, sequence_o} <= '0;

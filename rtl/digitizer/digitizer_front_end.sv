@@ -69,7 +69,7 @@ module digitizer_front_end #(
   end
 
   always_ff @(posedge clk_i) begin : follow_run
-    if (taking) pause_q <= (14'(16) << block_bits_i - 4'($clog2(Samples))) + 14'(1024 / Samples + 64);
+    if (taking) pause_q <= 14'((16 << block_bits_i) / Samples + 1024 / Samples + 64);
     else if (pause_q != '0) pause_q <= pause_q - 14'd1;
     running_o <= run_i && (running_o || !active_o);
     active_o  <= active_o ? running_o || pause_q != '0 : run_i;

@@ -23,7 +23,8 @@ module digitizer_median #(
     logic [Width-1:0] lower, upper;  // This place's bounds, once `leaving` is gone.
     lower = '0;
     for (int i = 0; i < Size - 1; i++) begin
-      upper = sorted[Width*i+:Width] < leaving ? sorted[Width*i+:Width] : sorted[Width*(i+1)+:Width];
+      upper = sorted[Width*i+:Width];
+      if (upper >= leaving) upper = sorted[Width*(i+1)+:Width];
       replaced[Width*i+:Width] = entering < lower ? lower : entering > upper ? upper : entering;
       lower = upper;
     end

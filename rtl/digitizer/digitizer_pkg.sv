@@ -19,7 +19,7 @@ package digitizer_pkg;
     logic [4:0] gate_lane;
   } beat_t;
 
-  // A record's first 16 bytes, but for the place of the channel and the first timestamp.
+  // A record's first 16 bytes, but with a lane for the channel and a position for the timestamp.
   typedef struct packed {
     logic [2:0]  kind;
     logic [4:0]  lane;  // Of the first sample.

@@ -55,9 +55,7 @@ module digitizer_registers #(
       Delay:                              is_legal = value >> 24 == '0;
       Period:                             is_legal = value[31:16] >= 16'd32;
       NoiseWindow, PulseWindow: is_legal = in_range(32'(value[31:16]) - 32'(value[15:0]), 1, 4096);
-      default: is_legal = in_range(32'(address), 32'(Calibration), 32'(Calibration) + 4 * Channels - 4)
-                          && address[1:0] == '0 && in_range(32'(value[23:0]), 1, 32'hF_FFFF)
-                          && in_range(32'(value[31:24]), 1, 62);
+      default:                            is_legal = 1'b0;
     endcase
   endfunction
 
@@ -80,7 +78,8 @@ module digitizer_registers #(
         BlockBits:     reg_rdata_o <= 32'(settings_o.block_bits);
         Gain:          reg_rdata_o <= 32'(settings_o.gain);
         Minimum:       reg_rdata_o <= 32'(settings_o.minimum);
-        Baseline:      reg_rdata_o <= 32'({settings_o.baseline_is_fixed, settings_o.fixed_baseline});
+        Baseline:      reg_rdata_o <= 32'({settings_o.baseline_is_fixed,
+                                           settings_o.fixed_baseline});
         Consecutive:   reg_rdata_o <= 32'(settings_o.consecutive);
         Pre:           reg_rdata_o <= 32'(settings_o.pre);
         Post:          reg_rdata_o <= 32'(settings_o.post);
@@ -120,7 +119,8 @@ module digitizer_registers #(
           BlockBits:     settings_o.block_bits <= reg_wdata_i[3:0];
           Gain:          settings_o.gain <= reg_wdata_i[11:0];
           Minimum:       settings_o.minimum <= reg_wdata_i[15:0];
-          Baseline:      {settings_o.baseline_is_fixed, settings_o.fixed_baseline} <= reg_wdata_i[24:0];
+          Baseline:      {settings_o.baseline_is_fixed, settings_o.fixed_baseline}
+                             <= reg_wdata_i[24:0];
           Consecutive:   settings_o.consecutive <= reg_wdata_i[4:0];
           Pre:           settings_o.pre <= reg_wdata_i[7:0];
           Post:          settings_o.post <= reg_wdata_i[7:0];
@@ -134,13 +134,17 @@ module digitizer_registers #(
           Pulses:        pulses_o <= reg_wdata_i[15:0];
           NoiseWindow:   noise_window_o <= reg_wdata_i;
           PulseWindow:   pulse_window_o <= reg_wdata_i;
-          default:
-            for (int c = 0; c < Channels; c++) begin
-              if (reg_address_i[4:2] == 3'(c)) begin
-                calibrations_o[26*c+:26] <= {reg_wdata_i[29:24], reg_wdata_i[19:0]};
-              end
-            end
+          default:       ;
         endcase
+      end
+      if (in_range(32'(reg_wdata_i[23:0]), 1, 32'hF_FFFF)
+          && in_range(32'(reg_wdata_i[31:24]), 1, 62)) begin
+        for (int c = 0; c < Channels; c++) begin
+          if (reg_address_i == Calibration + 12'(4 * c)) begin
+            reg_okay_o               <= 1'b1;
+            calibrations_o[26*c+:26] <= {reg_wdata_i[29:24], reg_wdata_i[19:0]};
+          end
+        end
       end
     end
     if (rst_i) begin

@@ -38,7 +38,8 @@ module digitizer_smoother #(
         sums_o[SumBits*i+:SumBits] <= base + rises_q[SumBits*i+:SumBits];
       end
       for (int i = 0; i < Samples; i++) begin
-        rise = rise + SumBits'(entering[AdcBits*i+:AdcBits]) - SumBits'(leaving[AdcBits*i+:AdcBits]);
+        rise = rise + (SumBits'(entering[AdcBits*i+:AdcBits])
+                       - SumBits'(leaving[AdcBits*i+:AdcBits]));
         rises_q[SumBits*i+:SumBits] <= rise;
       end
       first_sum_q <= SumBits'(first_sample_q) * SumBits'(smoothing_i);

@@ -1,4 +1,5 @@
-// Numbers the gates, and starts a train delay_i samples after each that is not too close. Latency 1.
+// Numbers the gates, and starts a train delay_i samples after each that is not too close.
+// Latency 1.
 module digitizer_trains #(
   parameter int Samples = 8
 ) (

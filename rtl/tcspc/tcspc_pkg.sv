@@ -1,13 +1,10 @@
 // The wire format, which docs/tcspc-board.md describes.
 package tcspc_pkg;
-  localparam int          HeaderBytes  = net_frame_pkg::HeaderBytes;
+  localparam int          HeaderBytes  = 24;
   localparam int          ReadingBytes = 3;
   localparam int          Lanes        = 5;
   localparam logic [23:0] MagicVersion = 24'hDA71_01;
-  localparam logic [7:0]  TypeData = net_frame_pkg::TypeData, TypeEnd = net_frame_pkg::TypeEnd;
-  // verilator lint_off UNUSEDPARAM
-  localparam logic [7:0]  TypeAck = net_frame_pkg::TypeAck;  // For a user's own tcspc_resender.
-  // verilator lint_on UNUSEDPARAM
+  localparam logic [7:0]  TypeData = 8'd1, TypeEnd = 8'd2, TypeAck = 8'd3;
 
   // A header's first 8 bytes, as a stream word.
   function automatic logic [63:0] header_start(input logic [7:0] kind, input logic [15:0] stream);

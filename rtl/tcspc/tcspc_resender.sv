@@ -18,5 +18,10 @@ module tcspc_resender #(
   output logic         resent_o, matched_o, ignored_o, abandoned_o,
   output logic         busy_o
 );
+  if ({tcspc_pkg::TypeData, tcspc_pkg::TypeEnd, tcspc_pkg::TypeAck} != {net_frame_pkg::TypeData,
+      net_frame_pkg::TypeEnd, net_frame_pkg::TypeAck}) begin : gen_bad_types
+    $error("tcspc_resender: tcspc_pkg must have the datagram types of net_frame_pkg");
+  end
+
   net_resender #(.MagicVersion(tcspc_pkg::MagicVersion), .Slots(Slots)) shared (.*);
 endmodule

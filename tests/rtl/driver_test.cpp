@@ -142,6 +142,26 @@ TEST(BoardDriver, KeepsHoldAndStartTimesAndStallsAsOftenAsAsked) {
   EXPECT_NEAR(static_cast<double>(stalling.last_events().network_cycles), 16'390, 6 * 128);
 }
 
+TEST(BoardDriver, AResetInMidRunLosesOpenFramesAndKeepsTime) {
+  Bench bench(tcspc_recipe(), {.seed = 1});
+  // The request takes 8 cycles and its reply 8 more, so each is cut at every beat.
+  for (std::uint64_t cycles = 1; cycles < 30; ++cycles) {
+    bench.set_addresses();
+    bench.receive(arp_request());
+    bench.run(cycles);
+    const std::size_t sent = bench.sent.size();
+    bench.reset(8);
+    EXPECT_EQ(bench.read(kLocalIp), 0U);
+    bench.set_addresses();
+    bench.receive(arp_request());
+    bench.run(50);
+    ASSERT_EQ(bench.sent.size(), sent + 1);
+    EXPECT_EQ(bench.sent.back().bytes, arp_reply());
+    EXPECT_EQ(bench.read(kRxDropped), 0U);
+    EXPECT_EQ(bench.now_ps(), bench.last_events().network_cycles * kNetworkPs);
+  }
+}
+
 TEST(LoadedBoard, RefusesAFileThatIsNoBoard) {
   const TemporaryFolder folder;
   write_file(folder.path() / "text.so", "not a library");

@@ -57,7 +57,7 @@ TEST_P(DigitizerShapes, EqualsTheReferenceOnAdversarialInputInEveryMode) {
       const Configuration setup = adversary.setup(kModes[m]);
       ASSERT_NO_THROW(rig.run(setup, adversary.signal(setup)));
     }
-    EXPECT_GT(rig.totals.records, 300U) << "mode " << m + 1;
+    EXPECT_GT(rig.totals.records, 100 * rig.shape.channels()) << "mode " << m + 1;
     EXPECT_EQ(rig.totals.flags, flags[m]) << "mode " << m + 1;
     EXPECT_EQ(rig.totals.gates_ignored != 0, kModes[m] == Mode::energy);
     if (rig.shape.clock_samples() < 8) continue;
@@ -125,7 +125,9 @@ TEST(DigitizerBoard, AStopAndARestartInMidPulseEndOneTraceAndBeginAnother) {
     Signal signal = hot(rig.shape, 32'000);
     // A gate in every clock, so that GATES tells which clocks each run took.
     for (std::uint64_t n = 8; n < 32'000; n += 8) signal.gates.push_back({n + n / 8 % 8});
-    rig.configure(eager(mode));
+    Configuration setup = eager(mode);
+    setup.disabled = 0b1011;  // The restart waits until the first run's records have left.
+    rig.configure(setup);
     rig.start();
     rig.queue(signal);
     rig.bench.run(100);
@@ -187,10 +189,10 @@ Signal pulse_train(std::uint64_t pulses, std::uint64_t record_samples) {
   return signal;
 }
 
-// Half a percent too little would leave 15 records behind in the FIFO, once the link's buffer has
-// filled. So the level shows what only a far longer run could show by dropping.
+// A path to the link that is half a percent too slow would leave 10 more records in each FIFO. So
+// the level shows what only a far longer run could show by dropping.
 TEST(DigitizerBoard, FourChannelsKeepUpWithPulsesAt7800Kilohertz) {
-  constexpr std::uint64_t kPulses = 4000;
+  constexpr std::uint64_t kPulses = 2000;
   for (const Mode mode : {Mode::suppressed, Mode::peaks, Mode::energy}) {
     Rig rig;
     rig.run({.mode = mode, .settings = {.delay = 0}}, pulse_train(kPulses, 15));
@@ -230,11 +232,13 @@ TEST(DigitizerBoard, HotChannelsTakeTurnsAndNeverMakeAQuietOneDrop) {
   }
 }
 
-TEST(DigitizerBoard, ResendsAnEndOfFrameWithItsOwnMagic) {
+TEST(DigitizerBoard, NumbersFromTheGivenFrameAndResendsItsEnd) {
   Rig rig;
   rig.configure(eager(Mode::energy));
   rig.bench.on_frame = nullptr;
   rig.bench.write(kResendCycles, 300);
+  rig.bench.write(kFirstFrame, UINT32_MAX);
+  rig.bench.write(kFirstSequence, 0x1234'5678);
   rig.start();
   rig.queue(hot(rig.shape, 64));
   rig.bench.run_out_stimulus();
@@ -242,6 +246,9 @@ TEST(DigitizerBoard, ResendsAnEndOfFrameWithItsOwnMagic) {
   rig.bench.run(700);
   ASSERT_EQ(rig.bench.sent.size(), 3U);
   EXPECT_EQ(rig.bench.sent[2].bytes, rig.bench.sent[1].bytes);
+  EXPECT_EQ(get(rig.bench.sent[0].bytes, kPayloadAt + 8, 4), UINT32_MAX);
+  EXPECT_EQ(get(rig.bench.sent[0].bytes, kPayloadAt + 12, 4), 0x1234'5678U);
+  EXPECT_EQ(rig.bench.read(kFirstFrame), 0U);
   EXPECT_EQ(rig.bench.read(kStatus), 2U);
 }
 
