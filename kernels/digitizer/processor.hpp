@@ -16,7 +16,8 @@ inline constexpr std::size_t kMaxBatchSamples = std::size_t{1} << 29;
 
 struct ProcessorSettings {
   Settings algorithms;
-  std::size_t max_batch_samples = std::size_t{1} << 20;  ///< 1 to kMaxBatchSamples.
+  /// 1 to kMaxBatchSamples. With smaller batches than this default, CUDA does not fill the bus.
+  std::size_t max_batch_samples = std::size_t{1} << 22;
   bool find_records = true;
   bool find_peaks = true;
   bool find_energies = true;
