@@ -77,8 +77,8 @@ void tcspc_board_at_full_rate(benchmark::State& state) {
 }
 BENCHMARK(tcspc_board_at_full_rate)->MinTime(2)->Unit(benchmark::kMicrosecond);
 
-// Pulses at 7.8 MHz on four noisy channels, and a gate for every 39. The arguments are the mode,
-// and the samples of a zero-suppressed record.
+// Falling pulses at 7.8 MHz on four noisy channels, and a gate for every 39. The arguments are the
+// mode, and the samples of a zero-suppressed record.
 void digitizer_board_at_full_rate(benchmark::State& state) {
   constexpr std::size_t kPulses = 39, kSamples = 10'000, kLanes = 8, kChannels = 4;
   constexpr std::size_t kPreAndPost = 10;
@@ -89,7 +89,8 @@ void digitizer_board_at_full_rate(benchmark::State& state) {
     for (std::size_t i = 0; i < kChannels * kLanes; ++i) {
       const std::size_t phase = (first + i % kLanes) * kPulses % kSamples / kPulses;
       bytes.push_back(static_cast<std::uint8_t>(random.below(8)));
-      bytes.push_back(phase >= 64 && phase < 64 + width ? 4 : 1);
+      bytes.push_back(phase >= 64 && phase < 64 + width ? static_cast<std::uint8_t>(79 - phase)
+                                                        : 1);
     }
     const std::uint8_t gate = first == 0 ? 0x80 : 0;
     bytes.insert(bytes.end(), {kLanes, gate, kPulses, 0});
