@@ -185,23 +185,20 @@ Measurement Analyzer::conclude(const OpenRecord& open) const {
 
 void Analyzer::measure(std::span<const Peak> peaks, std::vector<Measurement>& measurements) const {
   const double per_sample = 1.0 / settings_.smoothing;
-  // A sum above this holds a sample at full scale. A lower one may too, but cannot show it.
-  const std::uint32_t unclipped_sum = settings_.smoothing * (settings_.full_scale - 1U);
   for (const Peak& peak : peaks) {
     const double baseline = peak.baseline / kBaselineSteps;
     const auto& offsets = peak_offsets_[peak.position % peak_offsets_.size()];
     const auto level = [&](std::size_t i) {
       return (peak.sums[i] - offsets[i]) * per_sample - baseline;
     };
-    const bool is_clipped = peak.sums[2] > unclipped_sum;
+    const bool is_clipped = (peak.flags & kClipped) != 0;
     const Maximum maximum = is_clipped ? Maximum{0, peak.sums[2] * per_sample - baseline}
                                        : interpolate(level(0), level(1), level(2), level(3));
-    measurements.push_back(
-        {.position = peak.position,
-         .time_samples = maximum.time_samples,
-         .flight_samples = since_gate(peak.age) + maximum.time_samples,
-         .amplitude_codes = maximum.amplitude_codes,
-         .flags = static_cast<std::uint16_t>(peak.flags | (is_clipped ? kClipped : 0))});
+    measurements.push_back({.position = peak.position,
+                            .time_samples = maximum.time_samples,
+                            .flight_samples = since_gate(peak.age) + maximum.time_samples,
+                            .amplitude_codes = maximum.amplitude_codes,
+                            .flags = peak.flags});
   }
 }
 

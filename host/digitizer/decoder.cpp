@@ -137,7 +137,7 @@ std::size_t Decoder::read_samples(const Head& head, ByteView record, ChannelReco
 }
 
 std::size_t Decoder::read_peak(const Head& head, ByteView record, ChannelRecords& channel) {
-  if (record.size() < kPeakBytes || !head.has_only(kCutFlags)) return 0;
+  if (record.size() < kPeakBytes || !head.has_only(kCutFlags | kClipped)) return 0;
   std::array<std::uint32_t, 4> sums{};
   for (std::size_t i = 0; i < sums.size(); ++i) {
     sums[i] = field<std::uint32_t>(record, kHeadBytes + 3 * i, 24);

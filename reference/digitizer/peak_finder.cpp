@@ -62,6 +62,9 @@ void PeakFinder::step() {
     std::copy_n(sums_.begin(), candidate->sums.size(), candidate->sums.begin());
     if (above_from_start_) candidate->flags |= kCutAtStart;
     if (n_ + 1 + reach() >= taken_) candidate->flags |= kCutAtEnd;
+    for (std::int64_t i = n_ - reach(); i <= n_ + reach(); ++i) {
+      if (at(i).value == settings_.full_scale) candidate->flags |= kClipped;
+    }
   }
   if (settings_.hysteresis > 0) {
     apply_hysteresis(sample, candidate);

@@ -16,11 +16,12 @@ module digitizer_candidates #(
   output logic [(AdcBits+6)*(Samples+3)-1:0] sums_o,        // From lane -2 to one after the last.
   output logic [Samples-1:0]                 candidates_o,
   output logic [Samples-1:0]                 grounded_o,    // At or below the baseline.
-  output logic [Samples-1:0]                 cut_at_start_o, cut_at_end_o
+  output logic [Samples-1:0]                 cut_at_start_o, cut_at_end_o, clipped_o
 );
   localparam int SumBits = AdcBits + 6, Latency = 5 + 32 / Samples;  // The smoother's.
 
   logic [SumBits*Samples-1:0] next_sums;
+  logic [Samples-1:0]         next_clipped, clipped_q;
   logic                       next_valid;
   digitizer_pkg::beat_t       next_beat, beat_q;
   logic [23:0]                next_baseline, baseline_q;
@@ -28,7 +29,7 @@ module digitizer_candidates #(
 
   digitizer_smoother #(.AdcBits(AdcBits), .Samples(Samples)) smoother (
     .clk_i, .enable_i, .smoothing_i, .valid_i, .first_i(beat_i.first), .count_i(beat_i.count),
-    .samples_i, .sums_o(next_sums));
+    .samples_i, .sums_o(next_sums), .clipped_o(next_clipped));
   digitizer_delay #(.Width(digitizer_pkg::BeatBits + 40), .MaxClocks(Latency)) line (
     .clk_i, .enable_i, .clocks_i(16'(Latency)), .valid_i,
     .data_i({beat_i, baseline_i, threshold_i}), .valid_o(next_valid),
@@ -80,6 +81,7 @@ module digitizer_candidates #(
                         : left_q <= 9'(smoothing_i[5:1]) ? '1
                         : ~(Samples'(digitizer_pkg::lanes_below(
                               25'(left_q) - 25'(smoothing_i[5:1]) - 25'd1)));
+        clipped_o      <= clipped_q;
         grounded_o     <= grounded;
         sums_o         <= y[SumBits*(Samples+3)-1:0];
         beat_o         <= beat_q;
@@ -87,6 +89,7 @@ module digitizer_candidates #(
       end
 
       sums_q     <= {next_sums, sums_q[SumBits*Samples+:2*SumBits]};
+      clipped_q  <= next_clipped;
       valid_q    <= next_valid;
       beat_q     <= next_beat;
       baseline_q <= next_baseline;

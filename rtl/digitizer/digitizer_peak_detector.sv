@@ -22,7 +22,7 @@ module digitizer_peak_detector #(
   digitizer_pkg::beat_t           beat;
   logic [23:0]                    baseline, baseline_q;
   logic [SumBits*(Samples+3)-1:0] sums, sums_q;
-  logic [Samples-1:0]             candidates, grounded, holds;
+  logic [Samples-1:0]             candidates, grounded, holds, clipped, clipped_q;
   logic [Samples-1:0]             cut_at_start, cut_at_end, cut_at_start_q, cut_at_end_q;
   logic [Samples:0]               confirms;
   logic [47:0]                    position, position_q;
@@ -36,7 +36,7 @@ module digitizer_peak_detector #(
     .clk_i, .enable_i, .smoothing_i, .valid_i, .beat_i, .samples_i, .baseline_i, .threshold_i,
     .valid_o(found), .beat_o(beat), .baseline_o(baseline), .sums_o(sums),
     .candidates_o(candidates), .grounded_o(grounded), .cut_at_start_o(cut_at_start),
-    .cut_at_end_o(cut_at_end));
+    .cut_at_end_o(cut_at_end), .clipped_o(clipped));
   digitizer_hysteresis #(.AdcBits(AdcBits), .Samples(Samples)) chain (
     .clk_i, .enable_i, .smoothing_i, .hysteresis_i, .valid_i(found), .last_i(beat.last),
     .count_i(beat.count), .sums_i(sums[2*SumBits+:SumBits*Samples]), .candidates_i(candidates),
@@ -46,9 +46,10 @@ module digitizer_peak_detector #(
     .count_i(beat.count), .gate_lane_i(beat.gate_lane), .position_o(position), .age_o(age));
 
   // Flags, baseline, position and age, of the peak in this lane.
-  function automatic logic [105:0] place_at(input logic [4:0] lane);
-    place_at = {1'(cut_at_end_q >> lane), 1'(cut_at_start_q >> lane), baseline_q,
-                position_q + 48'(lane), digitizer_pkg::age_at(lane, age_q, gate_q, gate_lane_q)};
+  function automatic logic [106:0] place_at(input logic [4:0] lane);
+    place_at = {1'(clipped_q >> lane), 1'(cut_at_end_q >> lane), 1'(cut_at_start_q >> lane),
+                baseline_q, position_q + 48'(lane),
+                digitizer_pkg::age_at(lane, age_q, gate_q, gate_lane_q)};
   endfunction
 
   function automatic logic [4*SumBits-1:0] sums_at(input logic [4:0] lane);
@@ -65,13 +66,13 @@ module digitizer_peak_detector #(
     held_before = holds & Samples'(~places & places - 1'b1);
   endfunction
 
-  function automatic logic [127:0] head_of(input logic [105:0] place, input logic ended,
+  function automatic logic [127:0] head_of(input logic [106:0] place, input logic ended,
                                            input logic [5:0] others);
-    head_of = {digitizer_pkg::KindPeak, 9'd0, place[105] || ended, place[104], 10'(others),
-               place[103:0]};
+    head_of = {digitizer_pkg::KindPeak, 6'd0, place[106], 2'd0, place[105] || ended, place[104],
+               10'(others), place[103:0]};
   endfunction
 
-  logic [105:0]         held_place_q;  // Of the last candidate that an earlier clock held.
+  logic [106:0]         held_place_q;  // Of the last candidate that an earlier clock held.
   logic [4*SumBits-1:0] held_sums_q;
 
   always_ff @(posedge clk_i) begin : report
@@ -109,6 +110,7 @@ module digitizer_peak_detector #(
       gate_lane_q    <= beat.gate_lane;
       cut_at_start_q <= cut_at_start;
       cut_at_end_q   <= cut_at_end;
+      clipped_q      <= clipped;
     end
   end
 

@@ -160,7 +160,7 @@ module digitizer_registers #(
       settings_o.merge_gap   <= 8'(Samples > 16 ? Samples : 16);
       settings_o.raw_samples <= 24'd16_000;
       settings_o.raw_every   <= 16'd64;
-      settings_o.smoothing   <= 6'd1;
+      settings_o.smoothing   <= 6'd3;
       enabled_o              <= '1;
       negative_o             <= '0;
       first_timestamp_o      <= '0;

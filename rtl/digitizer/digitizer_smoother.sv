@@ -9,7 +9,8 @@ module digitizer_smoother #(
   input  logic                           valid_i, first_i,
   input  logic [5:0]                     count_i,
   input  logic [AdcBits*Samples-1:0]     samples_i,
-  output logic [(AdcBits+6)*Samples-1:0] sums_o
+  output logic [(AdcBits+6)*Samples-1:0] sums_o,
+  output logic [Samples-1:0]             clipped_o  // One of the sum's samples is at full scale.
 );
   localparam int SumBits = AdcBits + 6;
 
@@ -18,6 +19,8 @@ module digitizer_smoother #(
   logic [SumBits*Samples-1:0] rises_q;  // Since the clock before.
   logic [SumBits-1:0]         first_sum_q;
   logic [3:0]                 first_q;  // At each stage.
+  logic [Samples-1:0]         enters_q, leaves_q;  // A sample at full scale.
+  logic [5:0]                 clips_q, first_clips_q;
 
   digitizer_tap #(.AdcBits(AdcBits), .Samples(Samples)) head (
     .clk_i, .enable_i, .delay_i(7'd32 - 7'(smoothing_i[5:1])), .first_i(first_q[0]),
@@ -29,6 +32,7 @@ module digitizer_smoother #(
   always_ff @(posedge clk_i) begin : smooth
     logic [SumBits-1:0] base, rise;
     logic [AdcBits-1:0] sample;
+    logic [5:0]         clips;
     if (!enable_i) begin
       first_q <= '0;
     end else begin
@@ -43,6 +47,16 @@ module digitizer_smoother #(
         rises_q[SumBits*i+:SumBits] <= rise;
       end
       first_sum_q <= SumBits'(first_sample_q) * SumBits'(smoothing_i);
+
+      clips = first_q[3] ? first_clips_q : clips_q;
+      for (int i = 0; i < Samples; i++) begin
+        clips = clips + 6'(enters_q[i]) - 6'(leaves_q[i]);
+        clipped_o[i] <= clips != '0;
+        enters_q[i]  <= &entering[AdcBits*i+:AdcBits];
+        leaves_q[i]  <= &leaving[AdcBits*i+:AdcBits];
+      end
+      clips_q       <= clips;
+      first_clips_q <= &first_sample_q ? smoothing_i : '0;
 
       sample = padded_q[AdcBits*(Samples-1)+:AdcBits];
       for (int i = 0; i < Samples; i++) begin

@@ -1,67 +1,18 @@
 #include "daqloop/sim/board/sources.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
+#include <optional>
 #include <set>
 #include <string_view>
 
 #include "daqloop/core/error.hpp"
 #include "daqloop/core/files.hpp"
+#include "daqloop/sim/board/definitions.hpp"
 
 namespace daqloop::sim {
 namespace {
 namespace fs = std::filesystem;
-
-/// A module or a package, and the characters that it takes up.
-struct Definition {
-  std::string name;
-  bool is_package = false;
-  std::size_t begin = 0;
-  std::size_t end = 0;
-};
-
-bool is_word_character(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '$';
-}
-
-/// The next word from `at` on, outside comments and strings; empty at the end. Moves `at` past it.
-std::string_view next_word(std::string_view text, std::size_t& at) {
-  const auto skip_past = [&](std::string_view mark) {
-    at = std::min(text.find(mark, at + 2), text.size()) + mark.size();
-  };
-  while (at < text.size() && !is_word_character(text[at])) {
-    if (text.substr(at, 2) == "//") {
-      skip_past("\n");
-    } else if (text.substr(at, 2) == "/*") {
-      skip_past("*/");
-    } else if (text[at++] == '"') {
-      while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
-      ++at;
-    }
-  }
-  const std::size_t begin = at = std::min(at, text.size());
-  while (at < text.size() && is_word_character(text[at])) ++at;
-  return text.substr(begin, at - begin);
-}
-
-std::vector<Definition> definitions_in(std::string_view text) {
-  std::vector<Definition> found;
-  std::size_t at = 0;
-  for (auto word = next_word(text, at); !word.empty(); word = next_word(text, at)) {
-    if (word == "module" || word == "package") {
-      const std::size_t begin = at - word.size();
-      std::string_view name = next_word(text, at);
-      if (name == "automatic" || name == "static") name = next_word(text, at);
-      found.push_back({std::string(name), word == "package", begin, text.size()});
-    } else if ((word == "endmodule" || word == "endpackage") && !found.empty()) {
-      const std::size_t label = text.find_first_not_of(" \t", at);
-      if (label != std::string_view::npos && text[label] == ':') next_word(text, at);
-      found.back().end = at;
-    }
-  }
-  return found;
-}
 
 /// The files below a folder, in the order of their names, without hidden ones.
 std::vector<fs::path> files_below(const fs::path& folder) {
@@ -99,18 +50,6 @@ std::vector<SourceFile> read_verilog(const fs::path& folder, const std::string& 
   return files;
 }
 
-/// Blanks the definitions with these names, keeping the line numbers, and lists them.
-void remove_definitions(SourceFile& file, const std::set<std::string>& names,
-                        std::vector<std::string>& removed) {
-  for (const Definition& definition : definitions_in(file.text)) {
-    if (!names.contains(definition.name)) continue;
-    for (std::size_t i = definition.begin; i < definition.end; ++i) {
-      if (file.text[i] != '\n') file.text[i] = ' ';
-    }
-    removed.push_back(definition.name);
-  }
-}
-
 std::set<std::string> defined_names(const std::vector<SourceFile>& files) {
   std::map<std::string, fs::path> origins;
   std::set<std::string> names;
@@ -135,69 +74,128 @@ fs::path shipped_folder(const char* name) {
   return folder;
 }
 
-// Those that replace parts of our other boards would not compile without those boards' packages.
-std::vector<SourceFile> replacements_for(const RtlSources& board, const fs::path& folder) {
-  std::set<std::string> foreign = defined_names(read_verilog(shipped_folder("rtl"), "rtl"));
-  for (const std::string& name : defined_names(board.files)) foreign.erase(name);
-  std::vector<SourceFile> theirs = read_verilog(folder, "replacements");
-  std::erase_if(theirs, [&](const SourceFile& file) {
-    const std::vector<Definition> all = definitions_in(file.text);
-    return file.compiled && !all.empty() &&
-           std::all_of(all.begin(), all.end(),
-                       [&](const Definition& each) { return foreign.contains(each.name); });
-  });
-  return theirs;
+// What the top refers to, directly or not. Text outside any definition, such as a macro or a bind,
+// may refer to things too.
+std::set<std::string> used_names(const std::vector<SourceFile>& files, const std::string& top) {
+  std::multimap<std::string, std::string_view> bodies;
+  std::vector<std::string> due{top};
+  const auto refer = [&](std::string_view text) {
+    for (const std::string& word : words_in(text)) due.push_back(word);
+  };
+  for (const SourceFile& file : files) {
+    const std::string_view text = file.text;
+    std::size_t at = 0;
+    for (const Definition& definition : definitions_in(text)) {
+      if (definition.begin > at) refer(text.substr(at, definition.begin - at));
+      bodies.emplace(definition.name,
+                     text.substr(definition.begin, definition.end - definition.begin));
+      at = std::max(at, definition.end);
+    }
+    refer(text.substr(at));
+  }
+  std::set<std::string> used;
+  while (!due.empty()) {
+    const std::string name = std::move(due.back());
+    due.pop_back();
+    const auto [first, last] = bodies.equal_range(name);
+    if (first == last || !used.insert(name).second) continue;
+    for (auto body = first; body != last; ++body) refer(body->second);
+  }
+  return used;
 }
 
-void make_replacements(RtlSources& sources, const BoardRecipe& recipe) {
-  const std::vector<SourceFile> theirs = replacements_for(sources, recipe.replacements);
-  const std::set<std::string> names = defined_names(theirs);
-  for (SourceFile& file : sources.files) remove_definitions(file, names, sources.replaced_modules);
-  if (sources.replaced_modules.empty()) {
-    throw InputError("{}: replaces nothing: no .sv or .v file in it defines a module of {}",
-                     recipe.replacements.string(), recipe.top);
+std::vector<SourceFile> read_folders(const BoardRecipe& recipe) {
+  std::vector<SourceFile> all;
+  for (std::size_t i = 0; i < recipe.folders.size(); ++i) {
+    const fs::path& folder = recipe.folders[i];
+    const std::vector<SourceFile> files = read_verilog(
+        folder.is_absolute() ? folder : shipped_folder("rtl") / folder, fmt::format("rtl{}", i));
+    all.insert(all.end(), files.begin(), files.end());
   }
-  // A module renamed by mistake would leave ours to pass in its place.
-  const std::set<std::string> still_ours = defined_names(sources.files);
+  return all;
+}
+
+struct Merged {
+  RtlSources sources;
+  /// Of a file that is named after one of our modules, which still runs.
+  std::optional<fs::path> misnamed;
+};
+
+// What this board does not use is left out: it would not be tested, and may need another board's
+// packages.
+Merged merge(const BoardRecipe& recipe) {
+  std::vector<SourceFile> files = read_folders(recipe);
+  const std::vector<SourceFile> theirs = read_verilog(recipe.replacements, "replacements");
+  const std::set<std::string> our_names = defined_names(files);
+  const std::set<std::string> their_names = defined_names(theirs);
+  for (SourceFile& file : files) remove_definitions(file.text, their_names);
+  files.insert(files.end(), theirs.begin(), theirs.end());
+
+  const std::set<std::string> used = used_names(files, recipe.top);
+  std::set<std::string> unused = our_names;
+  unused.insert(their_names.begin(), their_names.end());
+  std::erase_if(unused, [&](const std::string& name) { return used.contains(name); });
+  for (SourceFile& file : files) remove_definitions(file.text, unused);
+
+  Merged merged{{.files = std::move(files)}};
+  for (const std::string& name : used) {
+    if (our_names.contains(name) && their_names.contains(name))
+      merged.sources.replaced_modules.push_back(name);
+  }
   for (const SourceFile& file : theirs) {
-    if (const std::string stem = file.origin.stem(); file.compiled && still_ours.contains(stem)) {
-      throw InputError("{}: does not define {}, so ours would run in its place",
-                       file.origin.string(), stem);
+    const std::string stem = file.origin.stem();
+    if (file.compiled && used.contains(stem) && our_names.contains(stem) &&
+        !their_names.contains(stem)) {
+      merged.misnamed = file.origin;
     }
   }
-  std::sort(sources.replaced_modules.begin(), sources.replaced_modules.end());
-  sources.files.insert(sources.files.end(), theirs.begin(), theirs.end());
+  return merged;
+}
+
+// A package must come before its users, which may be packages too.
+void put_packages_first(std::vector<SourceFile>& files) {
+  const auto has_package = [](const SourceFile& file) {
+    const std::vector<Definition> definitions = definitions_in(file.text);
+    return !definitions.empty() && definitions.front().is_package;
+  };
+  const auto end = std::stable_partition(files.begin(), files.end(), has_package);
+  for (auto next = files.begin(); next != end; ++next) {
+    const auto is_ready = [&](const SourceFile& file) {
+      const std::set<std::string> words = words_in(file.text);
+      return std::none_of(next, end, [&](const SourceFile& other) {
+        return &other != &file && words.contains(definitions_in(other.text).front().name);
+      });
+    };
+    if (const auto ready = std::find_if(next, end, is_ready); ready != end)
+      std::rotate(next, ready, ready + 1);
+  }
+}
+
+RtlSources with_replacements(const BoardRecipe& recipe) {
+  Merged merged = merge(recipe);
+  if (merged.sources.replaced_modules.empty()) {
+    throw InputError("{}: replaces nothing: no .sv or .v file in it defines a module that {} uses",
+                     recipe.replacements.string(), recipe.top);
+  }
+  if (merged.misnamed) {
+    throw InputError("{}: does not define {}, so ours would run in its place",
+                     merged.misnamed->string(), merged.misnamed->stem().string());
+  }
+  return std::move(merged.sources);
 }
 
 }  // namespace
 
 RtlSources read_rtl(const BoardRecipe& recipe) {
-  RtlSources sources;
-  for (std::size_t i = 0; i < recipe.folders.size(); ++i) {
-    const fs::path& folder = recipe.folders[i];
-    const std::vector<SourceFile> files = read_verilog(
-        folder.is_absolute() ? folder : shipped_folder("rtl") / folder, fmt::format("rtl{}", i));
-    sources.files.insert(sources.files.end(), files.begin(), files.end());
-  }
-  if (!recipe.replacements.empty()) make_replacements(sources, recipe);
-
-  // A package must come before its users.
-  std::stable_partition(sources.files.begin(), sources.files.end(), [](const SourceFile& file) {
-    const std::vector<Definition> definitions = definitions_in(file.text);
-    return !definitions.empty() && definitions.front().is_package;
-  });
+  RtlSources sources =
+      recipe.replacements.empty() ? RtlSources{read_folders(recipe)} : with_replacements(recipe);
+  put_packages_first(sources.files);
   return sources;
 }
 
 bool is_meant_for_board(const BoardRecipe& recipe) {
-  const std::set<std::string> ours = defined_names(read_rtl({recipe.top, recipe.folders}).files);
-  const std::vector<SourceFile> theirs = read_verilog(recipe.replacements, "replacements");
-  std::set<std::string> names = defined_names(theirs);
-  for (const SourceFile& file : theirs) {
-    if (file.compiled) names.insert(file.origin.stem());
-  }
-  return std::any_of(names.begin(), names.end(),
-                     [&](const std::string& name) { return ours.contains(name); });
+  const Merged merged = merge(recipe);
+  return merged.misnamed || !merged.sources.replaced_modules.empty();
 }
 
 std::vector<SourceFile> read_driver() {

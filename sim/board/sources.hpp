@@ -22,7 +22,7 @@ struct RtlSources {
 
 /// The recipe's RTL, with its replacements made. Throws InputError as build_board() says.
 RtlSources read_rtl(const BoardRecipe& recipe);
-/// Whether the replacements define a module of this board, or have a file named after one.
+/// Whether the replacements define a module that this board uses, or have a file named after one.
 bool is_meant_for_board(const BoardRecipe& recipe);
 /// The shipped driver, and the headers that it needs.
 std::vector<SourceFile> read_driver();

@@ -52,7 +52,8 @@ void add_feature(Random& random, std::span<double> rest, double full_scale) {
 
 }  // namespace
 
-std::vector<std::uint16_t> StressSignal::draw_codes(Random& random, std::size_t samples) const {
+std::vector<std::uint16_t> StressSignal::draw_codes(Random& random, std::size_t samples,
+                                                    bool negative) const {
   const double full_scale = std::ldexp(1, static_cast<int>(settings_.adc_bits)) - 1;
   const double baseline = any_size(random, full_scale);
   const double noise =
@@ -77,7 +78,7 @@ std::vector<std::uint16_t> StressSignal::draw_codes(Random& random, std::size_t 
   std::vector<std::uint16_t> codes(samples);
   std::transform(values.begin(), values.end(), codes.begin(), [&](double value) {
     const double level = std::floor(std::clamp(value, 0.0, full_scale));
-    return static_cast<std::uint16_t>(settings_.negative ? full_scale - level : level);
+    return static_cast<std::uint16_t>(negative ? full_scale - level : level);
   });
   return codes;
 }
@@ -104,7 +105,7 @@ bool StressSignal::next(Stretch& stretch) {
 
   stretch = {.position = position_, .ends_trace = true};
   for (std::uint32_t channel = 0; channel < settings_.channels; ++channel) {
-    stretch.codes.push_back(draw_codes(random, samples));
+    stretch.codes.push_back(draw_codes(random, samples, (settings_.negative >> channel & 1) != 0));
   }
   draw_gates(random, stretch);
   position_ += samples;

@@ -10,7 +10,7 @@ struct StressSettings {
   std::uint32_t channels = 4;
   std::uint32_t adc_bits = 12;
   std::uint32_t clock_samples = 8;
-  bool negative = false;
+  std::uint32_t negative = 0;  ///< A bit for each channel.
 };
 
 /// Random traces that no detector gives, to reach the algorithms' corners: every length from one
@@ -21,7 +21,8 @@ class StressSignal : public Signal {
   bool next(Stretch& stretch) override;
 
  private:
-  [[nodiscard]] std::vector<std::uint16_t> draw_codes(Random& random, std::size_t samples) const;
+  [[nodiscard]] std::vector<std::uint16_t> draw_codes(Random& random, std::size_t samples,
+                                                      bool negative) const;
   void draw_gates(Random& random, Stretch& stretch) const;
 
   StressSettings settings_;

@@ -178,10 +178,11 @@ void validate_beamline(const Parameters& parameters, const Digitizer& digitizer)
 Subject beamline_subject(const Parameters& parameters, const Digitizer& digitizer) {
   const Experiment experiment = experiment_of(parameters, digitizer);
   Subject subject{.signal = std::make_unique<Beamline>(experiment.plan),
-                  .coding = coding_of(experiment.plan, digitizer)};
+                  .units = {.coding = coding_of(experiment.plan, digitizer),
+                            .sample_period_ns = digitizer.sample_period_ns}};
   for (std::size_t channel = 0; channel < digitizer.channels; ++channel) {
     subject.channels.push_back({algorithm_settings(
-        parameters, subject.coding, digitizer.clock_samples, channel, digitizer.channels)});
+        parameters, subject.units.coding, digitizer.clock_samples, channel, digitizer.channels)});
   }
   if (host_removes_pattern(parameters, experiment)) {
     find_patterns(experiment.plan, subject.channels);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "daqloop/testbench/comparison.hpp"
+
 namespace daqloop::testbench::digitizer {
 namespace {
 
@@ -67,6 +69,28 @@ Check RateTally::check(std::string name, double limit, double unit_trials,
     blame(check, group, root * root * unit_trials / static_cast<double>(counts.trials), detail);
   }
   return resolved(check, kLeastAllowedEvents * unit_trials / limit);
+}
+
+void JudgedTally::add(std::size_t channel, bool is_judged) {
+  auto& [judged, seen] = judged_of_seen_[channel];
+  judged += is_judged ? 1 : 0;
+  ++seen;
+}
+
+void JudgedTally::conclude(Findings& findings) const {
+  Comparison enough("pulses_judged", CheckKind::physics,
+                    "each channel has pulses that can be judged");
+  std::uint64_t unjudged = 0;
+  for (const auto& [channel, counts] : judged_of_seen_) {
+    const auto [judged, seen] = counts;
+    unjudged += seen - judged;
+    enough.expect(static_cast<double>(judged) >= kLeastErrors || judged >= seen / 2,
+                  "channel {}: only {} of {} pulses can be judged; the others overlap, or lie too "
+                  "near the ADC's full scale",
+                  channel, judged, seen);
+  }
+  findings.checks.push_back(enough.check());
+  findings.metrics["unjudged_pulses"] = static_cast<double>(unjudged);
 }
 
 void ErrorTally::add(std::initializer_list<Group> groups, double error, double scale) {

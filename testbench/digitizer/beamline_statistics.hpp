@@ -46,6 +46,17 @@ class RateTally {
   std::map<Group, Counts> groups_;
 };
 
+/// The pulses that the truth lets an examiner judge, among those that it saw.
+class JudgedTally {
+ public:
+  void add(std::size_t channel, bool is_judged);
+  /// Fails if a channel's pulses were nearly all passed over: the others would hide that.
+  void conclude(Findings& findings) const;
+
+ private:
+  std::map<std::size_t, std::pair<std::uint64_t, std::uint64_t>> judged_of_seen_;
+};
+
 /// Errors against the truth, in units of the mean of `scale`.
 class ErrorTally {
  public:

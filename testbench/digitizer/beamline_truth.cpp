@@ -32,14 +32,14 @@ bool PulseTraits::is_isolated(const KnownPulse& pulse) const {
   return pulse.nearest_gap() > foot().length() + smoothing_samples_;
 }
 
-PulseTraits::Clipping PulseTraits::clipping(const KnownPulse& pulse, std::uint32_t samples) const {
+PulseTraits::Clipping PulseTraits::clipping(const KnownPulse& pulse) const {
   const double to_step = std::abs(pulse.position - static_cast<double>(plan_.step_position));
   const double step = to_step < plan_.pulse_period + foot().length() ? plan_.step_codes : 0;
   // No offset of a pattern of 16 is over √15 times its rms.
   const double doubt = 8 * plan_.noise_codes + 4 * plan_.pattern_codes + 1 + std::abs(step) +
                        std::abs(plan_.hum_codes) +
                        std::abs(plan_.gain_mismatch) * pulse.amplitude_codes;
-  const double furthest = (samples + std::abs(plan_.skew)) / 2;
+  const double furthest = (1 + std::abs(plan_.skew)) / 2;
   const double least = pulse.amplitude_codes * std::min(shape_.at(-furthest), shape_.at(furthest));
   const double headroom = headroom_codes(pulse);
   if (least - doubt > headroom) return Clipping::surely;

@@ -35,8 +35,7 @@ class PulseTraits {
   [[nodiscard]] bool is_resolved(const KnownPulse& pulse) const;
   /// So far from them that it is as if it were alone.
   [[nodiscard]] bool is_isolated(const KnownPulse& pulse) const;
-  /// `surely` means that so many samples in a row, an odd number, are at full scale.
-  [[nodiscard]] Clipping clipping(const KnownPulse& pulse, std::uint32_t samples = 1) const;
+  [[nodiscard]] Clipping clipping(const KnownPulse& pulse) const;
   /// Where a result may place its maximum.
   [[nodiscard]] Reach tolerance(const TruePulse& pulse) const;
   /// Where it stands out of the noise.

@@ -47,6 +47,14 @@ std::vector<RegisterWrite> register_writes(const BoardSettings& board) {
   return writes;
 }
 
+BoardSettings after_reset(const Parameters& parameters, const BoardSettings& board) {
+  const Settings channel{.merge_gap = std::max(16U, board.channels.at(0).clock_samples),
+                         .smoothing = 3};
+  return {.channels = std::vector(board.channels.size(), channel),
+          .enabled = (1U << board.channels.size()) - 1,
+          .datagram_bytes = parameters.integer_as<std::uint32_t>("board.max_payload_bytes") - 24};
+}
+
 }  // namespace
 
 sim::BoardRecipe board_recipe() {
@@ -86,6 +94,7 @@ BoardPlan board_plan(const Parameters& parameters, const BoardSettings& board) {
   plan.stimulus_period_ps =
       static_cast<std::uint64_t>(1e6 * board.lanes / parameters.number("board.sample_rate_mhz"));
   for (const RegisterWrite& write : register_writes(board)) plan.setup.push_back(write);
+  plan.after_reset = register_writes(after_reset(parameters, board));
   return plan;
 }
 

@@ -4,6 +4,7 @@
 
 #include "daqloop/sim/digitizer/stress.hpp"
 #include "daqloop/testbench/digitizer/beamline.hpp"
+#include "daqloop/testbench/digitizer/beamline_source.hpp"
 #include "daqloop/testbench/digitizer/board.hpp"
 #include "daqloop/testbench/digitizer/examine_exact.hpp"
 #include "daqloop/testbench/digitizer/examiners.hpp"
@@ -16,20 +17,31 @@
 namespace daqloop::testbench::digitizer {
 namespace {
 
+// A bit for each channel. Left to the seed, the first two differ.
+std::uint32_t negative_channels(const Parameters& parameters) {
+  const std::string& polarity = parameters.text("input.polarity");
+  if (polarity != "auto") return polarity == "negative" ? UINT32_MAX : 0;
+  Random random(parameters.integer_as<std::uint64_t>("run.seed"), "polarities");
+  return static_cast<std::uint32_t>(random.bits() << 2 | (1 + random.below(2)));
+}
+
 Subject stress_subject(const Parameters& parameters, const Digitizer& digitizer) {
-  const Coding coding{digitizer.bits, parameters.text("input.polarity") == "negative"};
-  Subject subject{
-      .signal = std::make_unique<sim::digitizer::StressSignal>(sim::digitizer::StressSettings{
-          .seed = parameters.integer_as<std::uint64_t>("run.seed"),
-          .samples = parameters.integer_as<std::uint64_t>("run.samples"),
-          .channels = digitizer.channels,
-          .adc_bits = digitizer.bits,
-          .clock_samples = digitizer.clock_samples,
-          .negative = coding.negative}),
-      .coding = coding};
+  const sim::digitizer::StressSettings stress{
+      .seed = parameters.integer_as<std::uint64_t>("run.seed"),
+      .samples = parameters.integer_as<std::uint64_t>("run.samples"),
+      .channels = digitizer.channels,
+      .adc_bits = digitizer.bits,
+      .clock_samples = digitizer.clock_samples,
+      .negative = negative_channels(parameters)};
+  const auto coding = [&](std::size_t channel) {
+    return Coding{digitizer.bits, (stress.negative >> channel & 1) != 0};
+  };
+  Subject subject{.signal = std::make_unique<sim::digitizer::StressSignal>(stress),
+                  .units = {.coding = coding(std::countr_zero(digitizer.enabled)),
+                            .sample_period_ns = digitizer.sample_period_ns}};
   for (std::size_t channel = 0; channel < digitizer.channels; ++channel) {
-    subject.channels.push_back({algorithm_settings(parameters, coding, digitizer.clock_samples,
-                                                   channel, digitizer.channels)});
+    subject.channels.push_back({algorithm_settings(
+        parameters, coding(channel), digitizer.clock_samples, channel, digitizer.channels)});
   }
   return subject;
 }
@@ -43,26 +55,38 @@ Subject subject_of(Parameters& parameters, const Digitizer& digitizer) {
 }
 
 void add_common_examiners(const Parameters& parameters, const Digitizer& digitizer,
-                          const Units& units, Subject& subject) {
+                          Subject& subject) {
+  const Units& units = subject.units;
   const std::size_t first = std::countr_zero(digitizer.enabled);
   subject.examiners.push_back(delivery_examiner(parameters, digitizer));
   subject.examiners.push_back(picture_examiner(first, subject.channels[first].settings, units));
   if (parameters.flag("raw.find_windows")) {
-    subject.examiners.push_back(window_examiner(first, parameters.integer("raw.samples"), units));
+    std::optional<WindowTruth> truth;
+    if (source_kind(parameters) == SourceKind::beamline) {
+      const BeamlinePlan plan = beamline_plan(parameters, digitizer);
+      truth = {{plan.width, plan.tail},
+               plan.pulse_period,
+               parameters.number("check.window_area_percent")};
+    }
+    subject.examiners.push_back(
+        window_examiner(first, parameters.integer("raw.samples"), units, truth));
   }
 }
 
 Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frames) {
   const Digitizer digitizer = digitizer_of(parameters);
+  if (parameters.integer("records.merge_gap_samples") < digitizer.clock_samples) {
+    parameters.set("records.merge_gap_samples", std::int64_t{digitizer.clock_samples},
+                   "a clock's samples");
+  }
   Subject subject = subject_of(parameters, digitizer);
   const reference::digitizer::BoardSettings board = board_settings(parameters, digitizer, subject);
-  const Units units{.coding = subject.coding, .sample_period_ns = digitizer.sample_period_ns};
 
   auto kernels = std::make_unique<KernelExaminer>(backend, digitizer, subject.channels);
   auto model = std::make_unique<reference::digitizer::DigitizerBoardModel>(
       board, std::bind_front(&KernelExaminer::see_reference, kernels.get()));
   subject.examiners.insert(subject.examiners.begin(), std::move(kernels));
-  add_common_examiners(parameters, digitizer, units, subject);
+  add_common_examiners(parameters, digitizer, subject);
 
   const host::ReceiverSettings receiver =
       framed_receiver(parameters, host::digitizer::header_layout(),
@@ -70,7 +94,7 @@ Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frame
   auto judge = std::make_unique<DigitizerJudge>(
       host::digitizer::WireSettings{digitizer.mode, digitizer.bits, digitizer.channels,
                                     board.format.first_timestamp},
-      subject.channels, receiver.assembly, units, frames, std::move(subject.examiners));
+      subject.channels, receiver.assembly, subject.units, frames, std::move(subject.examiners));
   auto player = std::make_unique<Player>(
       std::move(subject.signal),
       sim::digitizer::BusLayout{digitizer.bits, board.lanes,

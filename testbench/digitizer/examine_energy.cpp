@@ -72,6 +72,7 @@ class EnergyExaminer : public Examiner {
     }
     findings.checks.push_back(numbering_.check());
     findings.checks.push_back(flags_.check());
+    judged_.conclude(findings);
     if (experiment_.limits.needs_gate_during_train) {
       findings.checks.push_back(
           {"gate_during_train", CheckKind::physics, timetable_.trains(),
@@ -171,8 +172,10 @@ class EnergyExaminer : public Examiner {
     pulse.gaps = {HUGE_VAL, HUGE_VAL};  // Bunches that overlap are the windows' fault.
     const Clipping clipping = traits_.clipping(pulse);
     if ((result.flags & kClipped) != 0) ++clipped_;
-    if (clipping == Clipping::perhaps || (clipping == Clipping::never && period.is_disturbed))
-      return;
+    const bool is_judged =
+        clipping == Clipping::surely || (clipping == Clipping::never && !period.is_disturbed);
+    judged_.add(channel.index, is_judged);
+    if (!is_judged) return;
     const std::uint16_t expected = clipping == Clipping::surely ? kClipped : 0;
     flags_.expect(result.flags == expected,
                   "channel {}: pulse {}, of {:.0f} codes, has flags {:#x}, expected {:#x}",
@@ -250,6 +253,7 @@ class EnergyExaminer : public Examiner {
                         "each announced pulse came once, with its number, train and place"};
   Comparison flags_{"energy_flags", CheckKind::physics,
                     "clipped pulses are flagged, and whole ones are not"};
+  JudgedTally judged_;
   ErrorTally bias_;
   ErrorTally empty_;
   ErrorTally noise_;

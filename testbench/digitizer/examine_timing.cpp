@@ -64,6 +64,7 @@ class TimingExaminer : public Examiner {
                             amplitudes_.bias_check("amplitude_bias", limits.amplitude_bias_percent,
                                                    "mean error of their amplitudes, in percent"),
                             flights_.check(), flags_.check()});
+    judged_.conclude(findings);
     findings.metrics["timed_pulses"] = static_cast<double>(times_.count());
     findings.metrics["time_rms_samples"] = times_.rms();
     findings.metrics["time_rms_ps"] = 1e3 * times_.rms() * experiment_.digitizer.sample_period_ns;
@@ -108,7 +109,8 @@ class TimingExaminer : public Examiner {
 
   // True if the pulse is fit to be measured. The truth decides that, so noise selects nothing.
   bool examine_flags(std::size_t channel, const Measurement& result, const KnownPulse& pulse) {
-    const Clipping clipping = traits_.clipping(pulse, smoothing_);
+    const Clipping clipping = traits_.clipping(pulse);
+    judged_.add(channel, clipping != Clipping::perhaps);
     if (clipping == Clipping::perhaps) return false;
     const std::uint16_t expected = clipping == Clipping::surely ? kClipped : 0;
     const std::uint16_t flags = result.flags & ~permitted_flags(result);
@@ -140,6 +142,7 @@ class TimingExaminer : public Examiner {
   double smoothed_height_;
   std::map<std::size_t, Matcher> matchers_;
   std::optional<Yardstick> yardstick_;
+  JudgedTally judged_;
   ErrorTally times_;
   ErrorTally amplitudes_;
   Comparison flights_{"time_of_flight", CheckKind::physics,

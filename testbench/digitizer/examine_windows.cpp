@@ -2,6 +2,7 @@
 
 #include "daqloop/testbench/comparison.hpp"
 #include "daqloop/testbench/digitizer/examiners.hpp"
+#include "daqloop/testbench/statistics.hpp"
 
 namespace daqloop::testbench::digitizer {
 namespace {
@@ -14,8 +15,12 @@ constexpr std::size_t kMostTruePulses = 4096;
 
 class WindowExaminer : public Examiner {
  public:
-  WindowExaminer(std::size_t channel, std::size_t capture_samples, Units units)
-      : channel_(channel), capture_samples_(capture_samples), units_(std::move(units)) {}
+  WindowExaminer(std::size_t channel, std::size_t capture_samples, Units units,
+                 const std::optional<WindowTruth>& truth)
+      : channel_(channel),
+        capture_samples_(capture_samples),
+        units_(std::move(units)),
+        truth_(truth) {}
 
   void expect(const sim::digitizer::Stretch& stretch) override {
     for (const Gate& gate : stretch.gates) {
@@ -23,7 +28,7 @@ class WindowExaminer : public Examiner {
     }
     if (stretch.pulses.empty()) return;
     for (const sim::digitizer::TruePulse& pulse : stretch.pulses[channel_]) {
-      if (!pulse.is_stray && truth_.size() < kMostTruePulses) truth_.push_back(pulse);
+      if (!pulse.is_stray && pulses_.size() < kMostTruePulses) pulses_.push_back(pulse);
     }
   }
 
@@ -41,9 +46,10 @@ class WindowExaminer : public Examiner {
     if (const auto* setup = std::get_if<WindowSetup>(&found)) {
       outcome.agree(captures_.size());
       add_window_setup(*setup, captures_.at(0), units_, findings);
-      if (!truth_.empty()) findings.checks.push_back(against_truth(*setup));
+      if (truth_) findings.checks.push_back(against_truth(*setup, *truth_));
     } else {
       outcome.differ("{}", std::get<std::string>(found));
+      add_no_window_setup(findings);
     }
     findings.checks.push_back(outcome.check());
   }
@@ -66,23 +72,39 @@ class WindowExaminer : public Examiner {
     next_position_ = position + 1;
   }
 
-  [[nodiscard]] Check against_truth(const WindowSetup& setup) const {
-    Comparison windows("windows_hold_pulses", CheckKind::physics,
-                       "each true pulse lies in a pulse window");
-    for (const sim::digitizer::TruePulse& pulse : truth_) {
+  // What the board would report for a pulse of height 1 at `offset` in its period, between two
+  // others.
+  static double energy_at(double offset, const WindowSetup& setup, const WindowTruth& truth) {
+    const auto sum = [&](Window window) {
+      double total = 0;
+      for (std::uint32_t n = window.start; n < window.stop; ++n) {
+        total += truth.shape.at(n - offset);
+        if (setup.pulses == 1) continue;
+        for (const double apart : {-truth.period_samples, truth.period_samples})
+          total += truth.shape.at(n - offset + apart);
+      }
+      return total;
+    };
+    return sum(setup.pulse) - sum(setup.noise) * setup.pulse.length() / setup.noise.length();
+  }
+
+  [[nodiscard]] Check against_truth(const WindowSetup& setup, const WindowTruth& truth) const {
+    Moments shares;
+    for (const sim::digitizer::TruePulse& pulse : pulses_) {
       const double since_start =
           pulse.position - static_cast<double>(gates_.at(pulse.train_number)) - setup.delay_samples;
       const double period = std::floor(since_start / setup.period_samples);
       const double offset = since_start - std::round(period * setup.period_samples);
-      const double half_width = pulse.area_code_samples / pulse.amplitude_codes / 2;
-      const bool is_inside =
-          offset - half_width >= setup.pulse.start && offset + half_width <= setup.pulse.stop;
-      windows.expect(
-          period >= 0 && period < setup.pulses && is_inside,
-          "pulse {} lies {:.1f} samples into period {} of {}; the pulse window is {} to {}",
-          pulse.pulse_number, offset, period, setup.pulses, setup.pulse.start, setup.pulse.stop);
+      const bool is_reported = period >= 0 && period < setup.pulses;
+      shares.add(is_reported ? energy_at(offset, setup, truth) / truth.shape.area_samples() : 0);
     }
-    return windows.check();
+    return {"windows_hold_pulses",
+            CheckKind::physics,
+            shares.count(),
+            100 * std::abs(shares.mean() - 1),
+            truth.allowed_area_percent,
+            fmt::format("the windows give {:.3f}% of the true pulses' area; off by, in percent",
+                        100 * shares.mean())};
   }
 
   static constexpr std::uint64_t kLongestTail = 255;
@@ -90,8 +112,9 @@ class WindowExaminer : public Examiner {
   std::size_t channel_;
   std::size_t capture_samples_;
   Units units_;
+  std::optional<WindowTruth> truth_;
   std::vector<std::uint64_t> gates_;
-  std::vector<sim::digitizer::TruePulse> truth_;
+  std::vector<sim::digitizer::TruePulse> pulses_;
   std::vector<std::vector<std::uint16_t>> captures_;
   std::uint64_t next_position_ = 0;
 };
@@ -99,8 +122,9 @@ class WindowExaminer : public Examiner {
 }  // namespace
 
 std::unique_ptr<Examiner> window_examiner(std::size_t channel, std::size_t capture_samples,
-                                          const Units& units) {
-  return std::make_unique<WindowExaminer>(channel, capture_samples, units);
+                                          const Units& units,
+                                          const std::optional<WindowTruth>& truth) {
+  return std::make_unique<WindowExaminer>(channel, capture_samples, units, truth);
 }
 
 }  // namespace daqloop::testbench::digitizer

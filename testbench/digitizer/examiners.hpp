@@ -1,5 +1,7 @@
 #pragma once
-#include "daqloop/testbench/digitizer/figures.hpp"
+#include <optional>
+
+#include "daqloop/sim/digitizer/pulse_shape.hpp"
 #include "daqloop/testbench/digitizer/subject.hpp"
 
 // The examiners that suit any source.
@@ -13,8 +15,15 @@ std::unique_ptr<Examiner> delivery_examiner(const Parameters& parameters,
 std::unique_ptr<Examiner> picture_examiner(std::size_t channel, const Settings& settings,
                                            const Units& units);
 
+struct WindowTruth {
+  sim::digitizer::PulseShape shape;
+  double period_samples;
+  double allowed_area_percent;
+};
+
 /// Finds energy windows in one channel's raw captures, and holds them against the truth, if known.
 std::unique_ptr<Examiner> window_examiner(std::size_t channel, std::size_t capture_samples,
-                                          const Units& units);
+                                          const Units& units,
+                                          const std::optional<WindowTruth>& truth);
 
 }  // namespace daqloop::testbench::digitizer

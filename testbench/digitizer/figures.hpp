@@ -67,4 +67,9 @@ void add_window_setup(const host::digitizer::WindowSetup& setup,
                       std::span<const std::uint16_t> capture, const Units& units,
                       Findings& findings);
 
+/// So that the windows of an earlier run do not pass for this one's.
+inline void add_no_window_setup(Findings& findings) {
+  findings.text_files["windows.toml"] = "# No energy windows were found.\n";
+}
+
 }  // namespace daqloop::testbench::digitizer

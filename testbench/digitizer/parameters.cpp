@@ -66,6 +66,8 @@ ParameterTable check_parameters() {
   return {
       P::number("check.allowed_left_out_percent", check, 0, 0, 100,
                 "Peaks that may be beyond the two of their clock."),
+      P::number("check.window_area_percent", check, 0.1, 0, 100,
+                "The share of the true area by which found windows may be off."),
       P::number(
           "check.minimum_turns_percent", check, 0, 0, 100,
           "A channel that drops must get this share of the busiest one's turns on the link; 0 "
@@ -107,10 +109,12 @@ void validate_mode(const Parameters& parameters, const Digitizer& digitizer) {
   if (digitizer.mode != Mode::peaks) {
     parameters.refuse({"check.allowed_left_out_percent"}, "needs board.mode = \"peaks\"");
   }
-  if (!parameters.flag("check.require_overflow")) {
-    parameters.refuse({"check.minimum_turns_percent"}, "needs check.require_overflow");
+  if (!parameters.flag("raw.find_windows") || source_kind(parameters) != SourceKind::beamline) {
+    parameters.refuse({"check.window_area_percent"},
+                      "needs raw.find_windows and the simulated beamline");
   }
-  if (parameters.integer("records.merge_gap_samples") < digitizer.clock_samples) {
+  if (parameters.is_set("records.merge_gap_samples") &&
+      parameters.integer("records.merge_gap_samples") < digitizer.clock_samples) {
     throw parameters.error(
         "records.merge_gap_samples",
         fmt::format("must be at least the {} samples of a clock", digitizer.clock_samples));

@@ -12,7 +12,6 @@ using host::digitizer::Measurement;
 using host::digitizer::Spectrum;
 
 constexpr std::size_t kMedianBins = 1 << 16;
-constexpr std::size_t kMostClippedRanges = 1 << 20;  // More than a batch can hold.
 
 // Of whole numbers: exact, unless they span more than there are bins.
 double median(const Spectrum& spectrum) {
@@ -103,28 +102,8 @@ void ChannelTally::add(const Piece& piece, std::span<const std::uint16_t> codes)
     counts_.blocks_given += ((trace.sample_count - 1) >> block_bits) + 1;
   }
   counts_.samples += codes.size();
-  note_clipping(piece.position, codes);
-}
-
-void ChannelTally::note_clipping(std::uint64_t position, std::span<const std::uint16_t> codes) {
   const std::uint16_t rail = settings_.algorithms.negative ? 0 : settings_.algorithms.full_scale;
-  for (auto at = std::find(codes.begin(), codes.end(), rail); at != codes.end();) {
-    const auto end =
-        std::find_if(at, codes.end(), [&](std::uint16_t code) { return code != rail; });
-    clipped_.push_back({position + (at - codes.begin()), position + (end - codes.begin())});
-    if (clipped_.size() > kMostClippedRanges) clipped_.pop_front();
-    counts_.clipped_samples += end - at;
-    at = std::find(end, codes.end(), rail);
-  }
-}
-
-// A peak's own sums cannot show that only some of their samples were clipped.
-bool ChannelTally::smooths_clipped_sample(std::uint64_t position, const OpenTrace& trace) const {
-  const std::uint64_t reach = settings_.algorithms.smoothing / 2;
-  const std::uint64_t begin = position - std::min(reach, position - trace.position);
-  const auto range = std::partition_point(
-      clipped_.begin(), clipped_.end(), [&](const Range& clipped) { return clipped.end <= begin; });
-  return range != clipped_.end() && range->begin < std::min(position + reach + 1, trace.end);
+  counts_.clipped_samples += std::count(codes.begin(), codes.end(), rail);
 }
 
 const ChannelTally::OpenTrace* ChannelTally::trace_of(std::uint64_t position,
@@ -148,7 +127,6 @@ void ChannelTally::add(const kernels::digitizer::Results& results) {
   add_records(results.records, results.samples);
   add_energies(results.energies);
   while (!open_.empty() && open_.front().end <= counts_.samples) open_.pop_front();
-  if (open_.empty()) clipped_.clear();
 }
 
 void ChannelTally::add_peaks(std::span<const Peak> peaks) {
@@ -158,7 +136,6 @@ void ChannelTally::add_peaks(std::span<const Peak> peaks) {
     Measurement& peak = measurements_.at(i);
     const OpenTrace* trace = trace_of(peak.position, 1);
     if (trace == nullptr) continue;
-    if (smooths_clipped_sample(peak.position, *trace)) peak.flags |= kClipped;
     counts_.peaks += 1 + peaks[i].left_out;
     counts_.incomplete_peaks += is_incomplete(peak) > 0;
     counts_.clipped_peaks += is_clipped(peak) > 0;

@@ -57,13 +57,7 @@ class ChannelTally {
     }
     [[nodiscard]] double time_ns(double sample) const { return start_ns + sample * period_ns; }
   };
-  struct Range {
-    std::uint64_t begin;
-    std::uint64_t end;
-  };
 
-  void note_clipping(std::uint64_t position, std::span<const std::uint16_t> codes);
-  [[nodiscard]] bool smooths_clipped_sample(std::uint64_t position, const OpenTrace& trace) const;
   /// Null, and counted as a stray, if these samples do not lie in one open trace.
   const OpenTrace* trace_of(std::uint64_t position, std::uint64_t samples);
   void add_peaks(std::span<const Peak> peaks);
@@ -81,7 +75,6 @@ class ChannelTally {
   host::digitizer::Spectrum heights_;
 
   std::deque<OpenTrace> open_;  // Those that results may still come for.
-  std::deque<Range> clipped_;
   std::vector<host::digitizer::Measurement> measurements_;
   struct Counts {
     std::uint64_t traces, samples, short_traces, clipped_samples, blocks_given, blocks_back, strays;

@@ -74,8 +74,7 @@ bool set_up_windows(Recording& recording, std::span<ChannelPlan> plans, Findings
     return true;
   }
   findings.checks.push_back(outcome.check());
-  // So that those of an earlier run do not pass for this one's.
-  findings.text_files["windows.toml"] = "# No energy windows were found.\n";
+  add_no_window_setup(findings);
   return false;
 }
 

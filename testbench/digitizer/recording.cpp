@@ -79,7 +79,7 @@ Subject recorded_subject(const std::filesystem::path& file, Parameters& paramete
       plan_channel(recording, recording.channels().front(), parameters, digitizer.bits);
   write_back({&plan, 1}, parameters);
 
-  Subject subject{.coding = plan.units.coding};
+  Subject subject{.units = plan.units};
   for (std::size_t channel = 0; channel < digitizer.channels; ++channel) {
     subject.channels.push_back(
         {plan.settings(digitizer.clock_samples, channel, digitizer.channels)});

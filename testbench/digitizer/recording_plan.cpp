@@ -41,6 +41,29 @@ Parameters without_calibration(Parameters parameters) {
   return parameters;
 }
 
+// Of pulses with an end, then of those without: these may be steps, so they decide only alone.
+using Weight = std::pair<double, double>;
+
+// Sums of squared heights. The highest few count as the next, so that no glitch outweighs the
+// pulses.
+std::array<Weight, 2> weigh_sides(const std::array<std::vector<RoughPulse>, 2>& sides) {
+  std::vector<double> heights;
+  for (const std::vector<RoughPulse>& side : sides) {
+    for (const RoughPulse& pulse : side) heights.push_back(pulse.height);
+  }
+  std::sort(heights.rbegin(), heights.rend());
+  const std::size_t capped =
+      std::min(heights.size() / 4, std::max<std::size_t>(8, heights.size() / 50));
+  std::array<Weight, 2> weights;
+  for (std::size_t side = 0; side < sides.size(); ++side) {
+    for (const RoughPulse& pulse : sides[side]) {
+      const double height = std::min(pulse.height, heights[capped]);
+      (pulse.has_end ? weights[side].first : weights[side].second) += height * height;
+    }
+  }
+  return weights;
+}
+
 class Planner {
  public:
   Planner(Recording& recording, const ChannelSurvey& channel, const Parameters& parameters)
@@ -94,22 +117,12 @@ class Planner {
 
   bool settle_polarity() {
     const bool is_free = !has("input.polarity");
-    // Pulses without an end decide only if there are no others, since they may be steps.
-    using Weight = std::pair<double, double>;
-    const auto weigh = [&](bool negative) {
-      Weight sums;
-      if (!is_free && negative != (plan_.parameters.text("input.polarity") == "negative"))
-        return Weight{-1, 0};
-      for (const RoughPulse& pulse : pulses(negative)) {
-        (pulse.has_end ? sums.first : sums.second) += pulse.height * pulse.height;
-      }
-      return sums;
-    };
+    const bool given_negative = plan_.parameters.text("input.polarity") == "negative";
     bool negative = false;
     for (const std::size_t stretch_samples : kStretches) {
       stretch_samples_ = stretch_samples;
-      const Weight up = weigh(false);
-      const Weight down = weigh(true);
+      auto [up, down] = weigh_sides({pulses(false), pulses(true)});
+      if (!is_free) (given_negative ? up : down) = {-1, 0};
       const bool is_clear = std::max(up, down).first > 0;
       if (is_clear || stretch_samples == kStretches[0]) negative = down > up;
       if (is_clear) break;

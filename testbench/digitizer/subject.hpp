@@ -5,7 +5,7 @@
 
 #include "daqloop/host/digitizer/pipeline.hpp"
 #include "daqloop/sim/digitizer/signal.hpp"
-#include "daqloop/testbench/digitizer/settings.hpp"
+#include "daqloop/testbench/digitizer/figures.hpp"
 #include "daqloop/testbench/result.hpp"
 
 namespace daqloop::testbench::digitizer {
@@ -38,7 +38,7 @@ class Examiner {
 struct Subject {
   std::unique_ptr<sim::digitizer::Signal> signal;
   std::vector<host::digitizer::ChannelSetup> channels;
-  Coding coding;
+  Units units;
   std::vector<std::unique_ptr<Examiner>> examiners;
 };
 

@@ -25,7 +25,7 @@ struct BoardCounters {
 };
 
 BoardCounters read_board_counters(const std::function<std::uint32_t(std::uint32_t address)>& read,
-                                  const std::vector<reference::Counter>& own);
+                                  const std::vector<reference::Counter>& own = {});
 
 /// Holds them against what was seen at the pins, and against the items that the model says the
 /// board's drops took.

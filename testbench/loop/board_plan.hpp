@@ -24,6 +24,7 @@ struct BoardPlan {
   std::uint32_t fifo_depth = 0;
   std::uint64_t stimulus_period_ps = 0;
   std::uint32_t resend_cycles = 0;
+  std::vector<RegisterWrite> after_reset;  ///< What registers must read before the set-up.
   std::vector<RegisterWrite> setup;
 };
 

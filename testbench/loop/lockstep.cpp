@@ -125,9 +125,12 @@ void Lockstep::step_until(const std::function<bool()>& done, std::string_view aw
 void Lockstep::queue(const sim::RegisterAccess& access) {
   accesses_.push_back(access);
   due_.push_back({.refusal = access.refused});
-  if (!access.is_write || access.refused) return;
-  accesses_.push_back({.address = access.address});
-  due_.push_back({.value = access.value});
+  if (access.is_write && !access.refused) queue_expected(access.address, access.value);
+}
+
+void Lockstep::queue_expected(std::uint32_t address, std::uint32_t value) {
+  accesses_.push_back({.address = address});
+  due_.push_back({.value = value});
 }
 
 std::uint32_t Lockstep::read(std::uint32_t address) {

@@ -34,6 +34,8 @@ class Lockstep {
 
   /// A write is read back, and must have taken. With `refused` set, the board must refuse it.
   void queue(const sim::RegisterAccess& access);
+  /// A read that must give this value.
+  void queue_expected(std::uint32_t address, std::uint32_t value);
   /// Unless one is still unanswered, so that a reply to a later one cannot hide that.
   void queue_arp_request();
   /// The last answer for this address, once all queued accesses are done.
@@ -52,7 +54,7 @@ class Lockstep {
  private:
   struct Due {
     bool refusal = false;
-    std::optional<std::uint32_t> value;  ///< Of a read that follows a write.
+    std::optional<std::uint32_t> value;  ///< Of a read, if it is known.
   };
   sim::Quantum next_quantum(ByteView stimulus);
   void take_replies(const std::vector<sim::RegisterAccess>& replies);

@@ -50,7 +50,7 @@ ParameterTable loop_parameters() {
       P::number("host.timeout_us", host, 1000, 1, 1e6,
                 "How long a frame waits for stragglers, after its end or a later frame."),
       P::integer("host.open_frames", host, 4, 1, 64, "Frames that may be filling at once."),
-      P::integer("host.threads", host, 1, 1, 1024, "For the CPU back end."),
+      P::integer("host.threads", host, 1, 1, 1024, "For the CPU back end of the lifetime fits."),
 
       P::number("check.allowed_loss_percent", check, 0, 0, 100,
                 "Data that may be dropped in the FPGA, on the link or by the host."),

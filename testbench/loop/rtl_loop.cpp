@@ -67,6 +67,7 @@ void start(Lockstep& loop, const BoardPlan& plan, const reference::Station& boar
   if (const std::uint32_t id = loop.read(kId); id != kIdValue) {
     throw CutShort{fmt::format("register ID reads {:#x}, expected {:#x}", id, kIdValue)};
   }
+  for (const auto [address, value] : plan.after_reset) loop.queue_expected(address, value);
   for (const auto& [base, station] :
        {std::pair{kLocalStation, board}, std::pair{kRemoteStation, kHostStation}}) {
     write(loop, base, station.mac >> 32);

@@ -7,6 +7,7 @@
 
 #include "daqloop/core/files.hpp"
 #include "daqloop/sim/board/cache.hpp"
+#include "daqloop/sim/board/sources.hpp"
 #include "rtl/bench.hpp"
 #include "support/errors.hpp"
 
@@ -100,6 +101,24 @@ TEST_F(Builder, RefusesReplacementsThatWouldLeaveOurRtlInPlace) {
   EXPECT_THAT(error_of(tiny(theirs)), HasSubstr("replaces nothing"));
   write_file(theirs / "twice.sv", "module tiny_valve; endmodule");
   EXPECT_THAT(error_of(tiny(theirs)), HasSubstr("tiny_valve is also defined in"));
+}
+
+TEST_F(Builder, CountsAndKeepsOnlyWhatTheBoardUses) {
+  sim::BoardRecipe recipe = tcspc_recipe();
+  recipe.replacements = theirs;
+  write_file(theirs / "a.sv",
+             "module net_frame_link; endmodule module spare; absent_pkg::t x; endmodule");
+  EXPECT_FALSE(sim::is_meant_for_board(recipe));
+  EXPECT_THAT(error_of(recipe), HasSubstr("replaces nothing"));
+
+  write_file(theirs / "b.sv", "package net_frame_pkg; localparam int A = z_pkg::A; endpackage");
+  write_file(theirs / "z.sv", "package z_pkg; localparam int A = 1; endpackage");
+  const sim::RtlSources sources = sim::read_rtl(recipe);
+  EXPECT_THAT(sources.replaced_modules, testing::ElementsAre("net_frame_pkg"));
+  std::string all;
+  for (const sim::SourceFile& file : sources.files) all += file.text;
+  EXPECT_THAT(all, testing::Not(HasSubstr("absent_pkg")));
+  EXPECT_LT(all.find("package z_pkg"), all.find("package net_frame_pkg"));
 }
 
 TEST_F(Builder, NamesTheUsersFileAndLineOfAnError) {

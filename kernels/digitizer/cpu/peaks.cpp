@@ -33,6 +33,11 @@ struct Walk {
     peak.left_out = 0;
     peak.flags = flag_if(m < state.above_until, kCutAtStart) |
                  flag_if(m + 1 + reach >= trace.size, kCutAtEnd);
+    if (y[2] >= settings.full_scale &&
+        std::count(trace.samples(m - reach), trace.samples(m + reach + 1), settings.full_scale) >
+            0) {
+      peak.flags |= kClipped;
+    }
   }
 
   // Whether there is room for a peak that is confirmed at n.

@@ -138,7 +138,8 @@ __device__ inline Peak describe_peak(const View& view, const Summary& after,
                                      std::int64_t position) {
   if (position < view.job.extent.first_due_position) return view.job.carry->held;
   const auto m = static_cast<int>(position - view.origin);
-  const bool at_end = m + 1 + static_cast<int>(view.settings.smoothing / 2) >= view.size;
+  const auto reach = static_cast<int>(view.settings.smoothing / 2);
+  const bool at_end = m + 1 + reach >= view.size;
   Peak peak{.position = static_cast<std::uint64_t>(position),
             .age = view.age(m),
             .baseline = view.chunk_at(m).baseline,
@@ -147,6 +148,10 @@ __device__ inline Peak describe_peak(const View& view, const Summary& after,
   Smoother smoother(view, m - 2);
   DAQLOOP_UNROLL
   for (int i = 0; i < 4; ++i) peak.sums[i] = smoother.next();
+  if (peak.sums[2] < view.settings.full_scale) return peak;
+  for (int n = m - reach; n <= m + reach; ++n) {
+    if (view.sample(n) == view.settings.full_scale) peak.flags |= kClipped;
+  }
   return peak;
 }
 

@@ -64,6 +64,28 @@ TEST_F(Digitizer, FoundWindowsGiveUnbiasedEnergiesWhereTheDefaultsDoNot) {
   daqloop(1, {"run", "default.toml"});
 }
 
+TEST_F(Digitizer, AChannelTooNearClippingToBeJudgedFails) {
+  write("model.toml",
+        "chain = \"digitizer\"\nboard.kind = \"model\"\nsource.amplitude_codes = [200, 200, 200, "
+        "3890]\n");
+  for (const std::string mode : {"peaks", "energy"}) {
+    daqloop(1, {"run", "model.toml", "--set", "board.mode=" + mode});
+    EXPECT_THAT(failed_checks()["pulses_judged"], HasSubstr("channel 3: only 0"));
+  }
+}
+
+TEST_F(Digitizer, AReplayKeepsTheRecordingsTimeAxis) {
+  std::string text = "Time (ns),CH1\n";
+  for (int n = 0; n < 1000; ++n) {
+    text += std::to_string(4 * n) + "," +
+            std::to_string(100 + std::max(0, 90 - 30 * std::abs(n - 300))) + "\n";
+  }
+  write("trace.csv", text);
+  write("replay.toml", "chain = \"digitizer\"\nsource.recording = \"trace.csv\"\n");
+  daqloop(0, {"run", "replay.toml"});
+  EXPECT_THAT(read("daqloop-out/flight_spectrum.csv"), HasSubstr("0,1200,"));
+}
+
 TEST_F(Digitizer, RealWaveformsAreExactThroughTheRtlInEachMode) {
   SKIP_WITHOUT_RECORDINGS();
   std::size_t scenarios = 0;

@@ -48,8 +48,8 @@ Measurement of_record(const Codes& codes) {
   return measure({{.baseline = 25600, .samples = static_cast<std::uint16_t>(codes.size())}}, codes)
       .at(0);
 }
-Measurement of_peak(std::array<std::uint32_t, 4> sums) {
-  return measure(std::vector<Peak>{{.baseline = 25600, .sums = sums}}).at(0);
+Measurement of_peak(std::array<std::uint32_t, 4> sums, std::uint16_t flags = 0) {
+  return measure(std::vector<Peak>{{.baseline = 25600, .sums = sums, .flags = flags}}).at(0);
 }
 
 struct Errors {
@@ -145,7 +145,7 @@ TEST(Analyzer, FlagsClippedPulsesAndDoesNotInterpolateThem) {
   const Measurement record = of_record({100, 3000, 4095, 4095, 2000});
   EXPECT_THAT(record, IsAt(2.5, 3995));
   EXPECT_EQ(record.flags, kClipped);
-  const Measurement peak = of_peak({500, 3000, 4095, 4095});
+  const Measurement peak = of_peak({500, 3000, 4095, 4095}, kClipped);
   EXPECT_THAT(peak, IsAt(0, 3995));
   EXPECT_EQ(peak.flags, kClipped);
   EXPECT_EQ(of_peak({500, 3000, 4094, 4000}).flags, 0);

@@ -145,6 +145,15 @@ TEST(Peaks, AFlatTopGivesOneAtItsStart) {
   EXPECT_THAT(positions(run_channel(kPlain, codes).peaks), ElementsAre(101));
 }
 
+TEST(Peaks, OneSampleAtFullScaleFlagsASmoothedPeak) {
+  for (const std::uint16_t top : Codes{4094, 4095}) {
+    const Output output =
+        run_channel({.smoothing = 5}, with(Codes(640), 100, {top, 3000, 3000, 3000, 3000}));
+    ASSERT_THAT(positions(output.peaks), ElementsAre(102));
+    EXPECT_EQ(output.peaks[0].flags, top == 4095 ? kClipped : 0);
+  }
+}
+
 TEST(Peaks, AThirdInOneClockIsCounted) {
   const Codes comb = {50, 0, 0, 50, 0, 0, 50};
   const Output in_one = run_channel(kPlain, with(Codes(640), 96, comb));

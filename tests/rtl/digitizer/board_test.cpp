@@ -48,7 +48,7 @@ Signal hot(const Shape& shape, std::size_t samples) {
 class DigitizerShapes : public testing::TestWithParam<Shape> {};
 
 TEST_P(DigitizerShapes, EqualsTheReferenceOnAdversarialInputInEveryMode) {
-  const std::array<std::uint32_t, 4> flags = {15, 15, kCutAtStart | kCutAtEnd, kClipped};
+  const std::array<std::uint32_t, 4> flags = {15, 15, kCutAtStart | kCutAtEnd | kClipped, kClipped};
   for (std::size_t m = 0; m < kModes.size(); ++m) {
     Rig rig(GetParam(), {.seed = m, .stimulus_period_ps = kSampleClockPs + 3'500 * m});
     for (std::uint64_t seed = 0; seed < 40; ++seed) {
@@ -289,7 +289,7 @@ TEST(DigitizerRegisters, HaveTheirResetValuesAndRanges) {
       {0x24C, 16, 8, 255},
       {0x250, 16000, 1, 0xFF'FFFF},
       {0x254, 64, 1, 65535},
-      {0x260, 1, 1, 63},
+      {0x260, 3, 1, 63},
       {0x264, 0, 0, 65535},
       {0x280, 200, 0, 0xFF'FFFF},
       {0x284, 16'789'012, 32 << 16, UINT32_MAX},

@@ -163,7 +163,7 @@ TEST(WindowSetup, FailsOnACaptureWithoutPulsesAndOnWindowsThatMissTheTruth) {
       capture.samples[at] += height;
       stretch.pulses[0].push_back({static_cast<double>(at) + true_shift, 200, 400});
     }
-    const auto examiner = window_examiner(0, 4000, {});
+    const auto examiner = window_examiner(0, 4000, {}, WindowTruth{{1.5, 0}, 250, 1});
     examiner->expect(stretch);
     examiner->examine({.records = {&capture, 1}});
     Findings findings;

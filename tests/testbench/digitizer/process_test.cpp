@@ -244,6 +244,14 @@ TEST_F(ProcessDigitizer, FindsNothingInNoiseAndFaintPulsesUnderHum) {
   EXPECT_THAT(result.notes, Contains(HasSubstr("rounds each level")));
 }
 
+TEST_F(ProcessDigitizer, AFewBadSamplesDoNotFlipThePolarity) {
+  Floats codes = in_steps(with_pulses(noise(8200, 1000, 2), evenly(200, 400, 20), 60), 1);
+  codes[401] = codes[4001] = codes[6001] = 0;
+  const Processed result = passing(file({codes}));
+  EXPECT_EQ(result.metrics.at("polarity"), 1);
+  EXPECT_EQ(result.metrics.at("peaks"), 20);
+}
+
 TEST_F(ProcessDigitizer, GivesEachChannelItsOwnLevelsAndPolarity) {
   const Floats up = in_steps(with_pulses(noise(900, 100, 1), {300}, 80), 1);
   const Floats down = in_steps(with_pulses(noise(900, 3000, 10, 1), {400, 600}, -800), 1);
@@ -418,9 +426,9 @@ TEST_F(ProcessDigitizer, ReplaysTracesOnTheEnabledChannelsInTurn) {
       EXPECT_LE(*std::max_element(stretch.codes[channel].begin(), stretch.codes[channel].end()),
                 4095);
       for (const std::uint16_t code : stretch.codes[channel])
-        row.push_back(subject.coding.zero + code * subject.coding.step);
+        row.push_back(subject.units.coding.zero + code * subject.units.coding.step);
     }
-    return std::pair{played, subject.coding};
+    return std::pair{played, subject.units.coding};
   };
   const Rows fitting(3, in_steps(with_pulses(noise(66'000, 200, 2), {700}, 3000), 1));
   const auto [unchanged, coding] = play(fitting);
