@@ -42,6 +42,8 @@ Subject stress_subject(const Parameters& parameters, const Digitizer& digitizer)
   for (std::size_t channel = 0; channel < digitizer.channels; ++channel) {
     subject.channels.push_back({algorithm_settings(
         parameters, coding(channel), digitizer.clock_samples, channel, digitizer.channels)});
+    // The board has one register for it, whatever each channel's polarity.
+    subject.channels.back().settings.fixed_baseline = subject.channels[0].settings.fixed_baseline;
   }
   return subject;
 }

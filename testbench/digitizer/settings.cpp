@@ -125,7 +125,8 @@ ParameterTable algorithm_parameters(Owner owner) {
                 "The least that the threshold lies above the baseline."),
       P::choice("threshold.baseline", owner, {"tracked", "fixed"},
                 "Where the baseline comes from."),
-      P::number("threshold.fixed_baseline", owner, 0, -1e18, 1e18, "As the ADC reads it."),
+      P::number("threshold.fixed_baseline", owner, 0, -1e18, 1e18,
+                "As the ADC reads it; one for all channels."),
 
       P::integer("records.consecutive_samples", owner, 2, 1, 16,
                  "This many above the threshold open a record."),
