@@ -26,7 +26,8 @@ constexpr std::size_t kInputSamples = 32 * kTraceSamples;
 constexpr std::size_t kGateSamples = 15'385;
 constexpr std::uint32_t kTrainPulses = 60;
 
-constexpr Settings kDefaults{.pulses = kTrainPulses};
+constexpr Settings kPlain{.pulses = kTrainPulses};
+constexpr Settings kDefaults{.smoothing = 3, .pulses = kTrainPulses};
 constexpr Settings kSmoothed{.smoothing = 5, .hysteresis = 20, .pulses = kTrainPulses};
 
 bool failed = false;
@@ -204,9 +205,10 @@ void run_case(benchmark::State& state, Backend backend, const Case& test, double
 }
 
 void add_cases(Backend backend, std::size_t batch_samples, double link_bytes_per_s = 0) {
-  for (const Case& test : {Case{"all", &kDefaults, true, batch_samples},
-                           Case{"all-smoothed", &kSmoothed, true, batch_samples},
-                           Case{"records", &kDefaults, false, batch_samples}}) {
+  for (const Case& test : {Case{"all-plain", &kPlain, true, batch_samples},
+                           Case{"all", &kDefaults, true, batch_samples},
+                           Case{"all-hysteresis", &kSmoothed, true, batch_samples},
+                           Case{"records", &kPlain, false, batch_samples}}) {
     const auto name = fmt::format("{}/{}/batch:{}", to_text(backend), test.name, batch_samples);
     auto* added =
         benchmark::RegisterBenchmark(name.c_str(), run_case, backend, test, link_bytes_per_s)
