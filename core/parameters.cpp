@@ -138,7 +138,7 @@ std::string Parameter::accepted() const {
 }
 
 std::string_view Parameter::unit() const {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kUnits{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kUnits{
       {{"_ps", "ps"},
        {"_ns", "ns"},
        {"_us", "µs"},
@@ -148,6 +148,9 @@ std::string_view Parameter::unit() const {
        {"_mhz", "MHz"},
        {"_gbps", "Gbit/s"},
        {"_bytes", "bytes"},
+       {"_codes", "codes"},
+       {"_per_million_samples", "1/10^6 samples"},
+       {"_samples", "samples"},
        {"_percent", "%"}}};
   for (const auto& [ending, symbol] : kUnits) {
     if (name.ends_with(ending)) return symbol;
