@@ -18,7 +18,8 @@ module digitizer_candidates #(
   output logic [Samples-1:0]                 grounded_o,    // At or below the baseline.
   output logic [Samples-1:0]                 cut_at_start_o, cut_at_end_o, clipped_o
 );
-  localparam int SumBits = AdcBits + 6, Latency = 5 + 32 / Samples;  // The smoother's.
+  localparam int SumBits = AdcBits + 6;
+  localparam int Latency = 5 + $clog2(Samples) + 32 / Samples;  // The smoother's.
 
   logic [SumBits*Samples-1:0] next_sums;
   logic [Samples-1:0]         next_clipped, clipped_q;

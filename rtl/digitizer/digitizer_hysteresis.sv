@@ -1,7 +1,4 @@
-// Decides which candidates are held, and where they are confirmed. Latency 1.
-//
-// Each lane depends on the one before, and lane 0 on the last lane of the clock before, so no
-// register can cut this chain: it is the board's longest path.
+// Decides which candidates are held, and where they are confirmed. Latency 3 + log2(Samples).
 module digitizer_hysteresis #(
   parameter int AdcBits = 12,
   parameter int Samples = 8
@@ -17,58 +14,66 @@ module digitizer_hysteresis #(
   output logic [Samples:0]               confirms_o,  // Bit i: the last one held before lane i.
   output logic                           by_end_o     // The highest bit is due to the trace's end.
 );
-  localparam int SumBits = AdcBits + 6;
+  localparam int SumBits = AdcBits + 6, Latency = 2 + $clog2(Samples);  // The scan's.
 
-  logic [21:0]        step_q;
-  logic [SumBits-1:0] extreme_q;  // The held candidate's sum, or else `low`.
-  logic               held_q;
+  logic [21:0]                    step_q;
+  logic                           scanned, last;
+  logic [SumBits*(Samples+1)-1:0] tops;
+  logic [Samples-1:0]             candidates;
+  logic [(Samples+1)*Latency-1:0] waiting_q;
 
-  always_ff @(posedge clk_i) begin : chain
-    logic [SumBits-1:0] extreme, y;
-    logic [Samples-1:0] holds, confirms;
-    logic               held;
+  assign {last, candidates} = waiting_q[(Samples+1)*(Latency-1)+:Samples+1];
+
+  digitizer_hysteresis_scan #(.SumBits(SumBits), .Samples(Samples)) scan (
+    .clk_i, .enable_i, .step_i(step_q), .valid_i(valid_i && step_q != '0), .count_i, .sums_i,
+    .candidates_i, .grounded_i, .valid_o(scanned), .tops_o(tops));
+
+  always_ff @(posedge clk_i) begin : decide
+    logic [Samples-1:0] holds;
+    logic [Samples:0]   held;  // Before each lane, and after the last.
     holds_o    <= '0;
     confirms_o <= '0;
     by_end_o   <= 1'b0;
     if (!enable_i) begin
-      held_q    <= 1'b0;
-      extreme_q <= '1;
-    end else if (!valid_i) begin
-      step_q <= 22'(hysteresis_i) * 22'(smoothing_i);
-    end else if (hysteresis_i == '0) begin
-      holds_o    <= candidates_i;
-      confirms_o <= {candidates_i, 1'b0};
+      waiting_q <= '0;
     end else begin
-      held     = held_q;
-      extreme  = extreme_q;
-      holds    = '0;
-      confirms = '0;
-      for (int i = 0; i < Samples; i++) begin
-        y = sums_i[SumBits*i+:SumBits];
-        if (6'(i) < count_i) begin
-          if (grounded_i[i] || (held && 23'(y) + 23'(step_q) <= 23'(extreme))) begin
-            confirms[i] = held;
-            held        = 1'b0;
-            extreme     = y;
-          end else if (candidates_i[i]
-                       && (held ? y > extreme : 23'(y) >= 23'(extreme) + 23'(step_q))) begin
-            holds[i] = 1'b1;
-            held     = 1'b1;
-            extreme  = y;
-          end else if (!held && y < extreme) begin
-            extreme = y;
-          end
+      if (step_q == '0) begin
+        holds_o    <= candidates;
+        confirms_o <= {candidates, 1'b0};
+      end else if (scanned) begin
+        for (int i = 0; i <= Samples; i++) held[i] = tops[SumBits*i+:SumBits] != '0;
+        for (int i = 0; i < Samples; i++) begin
+          holds[i] = tops[SumBits*(i+1)+:SumBits] > tops[SumBits*i+:SumBits];
         end
+        holds_o    <= holds;
+        confirms_o <= held & ~{!last, held[Samples:1]};
+        by_end_o   <= held[Samples] && last;
       end
-      holds_o    <= holds;
-      confirms_o <= {held && last_i, confirms};
-      by_end_o   <= held && last_i;
-      held_q     <= held && !last_i;
-      extreme_q  <= last_i ? '1 : extreme;
+      waiting_q <= {waiting_q[0+:(Samples+1)*(Latency-1)], last_i,
+                    valid_i ? candidates_i : Samples'(0)};
+      step_q    <= 22'(hysteresis_i) * 22'(smoothing_i);
     end
   end
 
 `ifndef SYNTHESIS
+  // The outputs alone tell whether a candidate is held, which the loop's state must bear out.
+  logic               was_held_q;
+  logic [Samples-1:0] was_candidate_q;
+
+  always_ff @(posedge clk_i) begin : check
+    logic held;
+    if (scanned) begin
+      // The highest lane that did either decides.
+      held = holds_o == '0 && confirms_o == '0 ? was_held_q : {1'b0, holds_o} > confirms_o;
+      loop_agrees_with_the_lanes: assert (!enable_i || held == (tops[0+:SumBits] != '0));
+      only_candidates_are_held: assert (!enable_i || (holds_o & ~was_candidate_q) == '0);
+      was_held_q      <= held;
+      was_candidate_q <= candidates;
+    end else begin
+      was_held_q <= 1'b0;
+    end
+  end
+
   end_confirms: cover property (@(posedge clk_i) by_end_o);
   confirmed_in_a_later_clock: cover property (@(posedge clk_i) confirms_o[0]);
 `endif

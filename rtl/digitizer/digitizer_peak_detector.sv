@@ -16,7 +16,7 @@ module digitizer_peak_detector #(
   output logic [4*(AdcBits+6)-1:0]   sums_o, second_sums_o,  // y[m-2] is the lowest.
   output logic [5:0]                 left_out_o              // With pair_o.
 );
-  localparam int SumBits = AdcBits + 6;
+  localparam int SumBits = AdcBits + 6, Latency = 3 + $clog2(Samples);  // The hysteresis's.
 
   logic                           found, by_end;
   digitizer_pkg::beat_t           beat;
@@ -27,7 +27,7 @@ module digitizer_peak_detector #(
   logic [Samples:0]               confirms;
   logic [47:0]                    position, position_q;
   logic [31:0]                    age, age_q;
-  logic                           gate_q, unused_first;
+  logic                           gate_q, unused_first, unused_valid;
   logic [4:0]                     gate_lane_q;
 
   assign unused_first = beat.first;
@@ -44,6 +44,13 @@ module digitizer_peak_detector #(
   digitizer_timeline timeline (
     .clk_i, .enable_i, .valid_i(found), .last_i(beat.last), .gate_i(beat.gate),
     .count_i(beat.count), .gate_lane_i(beat.gate_lane), .position_o(position), .age_o(age));
+  digitizer_delay #(.Width(110 + 3 * Samples + SumBits * (Samples + 3)), .MaxClocks(Latency)) line (
+    .clk_i, .enable_i, .clocks_i(16'(Latency)), .valid_i(found && candidates != '0),
+    .data_i({cut_at_start, cut_at_end, clipped, beat.gate, beat.gate_lane, baseline, position, age,
+             sums}),
+    .valid_o(unused_valid),
+    .data_o({cut_at_start_q, cut_at_end_q, clipped_q, gate_q, gate_lane_q, baseline_q, position_q,
+             age_q, sums_q}));
 
   // Flags, baseline, position and age, of the peak in this lane.
   function automatic logic [106:0] place_at(input logic [4:0] lane);
@@ -100,17 +107,6 @@ module digitizer_peak_detector #(
       lane = digitizer_pkg::highest_lane(32'(holds));
       held_place_q <= place_at(lane);
       held_sums_q  <= sums_at(lane);
-    end
-    if (found && candidates != '0) begin
-      sums_q         <= sums;
-      baseline_q     <= baseline;
-      position_q     <= position;
-      age_q          <= age;
-      gate_q         <= beat.gate;
-      gate_lane_q    <= beat.gate_lane;
-      cut_at_start_q <= cut_at_start;
-      cut_at_end_q   <= cut_at_end;
-      clipped_q      <= clipped;
     end
   end
 

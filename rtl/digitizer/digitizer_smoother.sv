@@ -1,5 +1,5 @@
 // y[n], the sum of the samples around n, as a running sum. It is valid from 32 samples before a
-// trace until the next one nears. Latency 5 clocks and 32 samples.
+// trace until the next one nears. Latency 5 + log2(Samples) clocks and 32 samples.
 module digitizer_smoother #(
   parameter int AdcBits = 12,
   parameter int Samples = 8
@@ -12,15 +12,12 @@ module digitizer_smoother #(
   output logic [(AdcBits+6)*Samples-1:0] sums_o,
   output logic [Samples-1:0]             clipped_o  // One of the sum's samples is at full scale.
 );
-  localparam int SumBits = AdcBits + 6;
+  localparam int SumBits = AdcBits + 6, Bits = SumBits + 6, Levels = $clog2(Samples);
 
   logic [AdcBits*Samples-1:0] padded_q, entering, leaving;
   logic [AdcBits-1:0]         first_sample_q;
-  logic [SumBits*Samples-1:0] rises_q;  // Since the clock before.
-  logic [SumBits-1:0]         first_sum_q;
-  logic [3:0]                 first_q;  // At each stage.
-  logic [Samples-1:0]         enters_q, leaves_q;  // A sample at full scale.
-  logic [5:0]                 clips_q, first_clips_q;
+  logic [Bits-1:0]            first_total_q, total_q;
+  logic [Levels+2:0]          first_q;  // At each stage.
 
   digitizer_tap #(.AdcBits(AdcBits), .Samples(Samples)) head (
     .clk_i, .enable_i, .delay_i(7'd32 - 7'(smoothing_i[5:1])), .first_i(first_q[0]),
@@ -29,34 +26,53 @@ module digitizer_smoother #(
     .clk_i, .enable_i, .delay_i(7'd33 + 7'(smoothing_i[5:1])), .first_i(first_q[0]),
     .first_sample_i(first_sample_q), .samples_i(padded_q), .samples_o(leaving));
 
+  // A total of these has y in its low bits, and counts the samples at full scale above them.
+  function automatic logic [31:0] term_of(input logic [AdcBits-1:0] sample);
+    term_of = 32'({&sample, 6'd0, sample});
+  endfunction
+
+  // At level l, a lane has the total's change from the multiple of 2^l at or before it. Whole words
+  // simulate faster, and synthesis drops their unused bits.
+  for (genvar l = 0; l <= Levels; l++) begin : gen_level
+    logic [32*Samples-1:0] changes_q;
+
+    if (l == 0) begin : gen_lanes
+      always_ff @(posedge clk_i) begin
+        if (enable_i) begin
+          for (int i = 0; i < Samples; i++) begin
+            changes_q[32*i+:32] <= term_of(entering[AdcBits*i+:AdcBits])
+                                   - term_of(leaving[AdcBits*i+:AdcBits]);
+          end
+        end
+      end
+    end else begin : gen_sums
+      localparam int Half = 1 << (l - 1);
+
+      always_ff @(posedge clk_i) begin
+        if (enable_i) begin
+          for (int i = 0; i < Samples; i++) begin
+            changes_q[32*i+:32] <= gen_level[l-1].changes_q[32*i+:32]
+                + ((i & Half) != 0 ? gen_level[l-1].changes_q[32*((i&-Half|Half)-1)+:32] : '0);
+          end
+        end
+      end
+    end
+  end
+
   always_ff @(posedge clk_i) begin : smooth
-    logic [SumBits-1:0] base, rise;
+    logic [Bits-1:0]    total;
     logic [AdcBits-1:0] sample;
-    logic [5:0]         clips;
     if (!enable_i) begin
       first_q <= '0;
     end else begin
-      base = first_q[3] ? first_sum_q : sums_o[SumBits*(Samples-1)+:SumBits];
-      rise = '0;
       for (int i = 0; i < Samples; i++) begin
-        sums_o[SumBits*i+:SumBits] <= base + rises_q[SumBits*i+:SumBits];
+        total = Bits'(32'(total_q) + gen_level[Levels].changes_q[32*i+:32]);
+        sums_o[SumBits*i+:SumBits] <= total[SumBits-1:0];
+        clipped_o[i]               <= total[Bits-1:SumBits] != '0;
       end
-      for (int i = 0; i < Samples; i++) begin
-        rise = rise + (SumBits'(entering[AdcBits*i+:AdcBits])
-                       - SumBits'(leaving[AdcBits*i+:AdcBits]));
-        rises_q[SumBits*i+:SumBits] <= rise;
-      end
-      first_sum_q <= SumBits'(first_sample_q) * SumBits'(smoothing_i);
-
-      clips = first_q[3] ? first_clips_q : clips_q;
-      for (int i = 0; i < Samples; i++) begin
-        clips = clips + 6'(enters_q[i]) - 6'(leaves_q[i]);
-        clipped_o[i] <= clips != '0;
-        enters_q[i]  <= &entering[AdcBits*i+:AdcBits];
-        leaves_q[i]  <= &leaving[AdcBits*i+:AdcBits];
-      end
-      clips_q       <= clips;
-      first_clips_q <= &first_sample_q ? smoothing_i : '0;
+      total_q       <= first_q[Levels+2] ? first_total_q : total;
+      first_total_q <= {&first_sample_q ? smoothing_i : 6'd0,
+                        SumBits'(first_sample_q) * SumBits'(smoothing_i)};
 
       sample = padded_q[AdcBits*(Samples-1)+:AdcBits];
       for (int i = 0; i < Samples; i++) begin
@@ -64,7 +80,7 @@ module digitizer_smoother #(
         padded_q[AdcBits*i+:AdcBits] <= sample;
       end
       if (valid_i && first_i) first_sample_q <= samples_i[AdcBits-1:0];
-      first_q <= {first_q[2:0], valid_i && first_i};
+      first_q <= {first_q[Levels+1:0], valid_i && first_i};
     end
   end
 endmodule

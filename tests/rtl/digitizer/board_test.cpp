@@ -65,6 +65,32 @@ TEST_P(DigitizerShapes, EqualsTheReferenceOnAdversarialInputInEveryMode) {
   }
 }
 
+// Above the baseline, with steps that are small beside the hysteresis, a peak depends on the state
+// that many clocks before it left.
+TEST_P(DigitizerShapes, FollowsTheHysteresisThroughRandomWalks) {
+  Rig rig(GetParam(), {.stimulus_period_ps = 4 * kSampleClockPs});
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    Random random(seed, "walk");
+    Configuration setup = eager(Mode::peaks);
+    setup.settings.smoothing = seed % 2 == 0 ? 1 : 3;
+    setup.settings.hysteresis = static_cast<std::uint32_t>(1 + seed);
+    Signal signal = quiet(rig.shape, 2000 + seed);
+    signal.trace_ends = {1 + random.below(1999)};
+    for (std::vector<std::uint16_t>& codes : signal.codes) {
+      std::uint64_t code = 2 * kQuiet;
+      for (std::uint16_t& sample : codes) {
+        code = std::clamp<std::uint64_t>(code + random.below(5) - 2, kQuiet, 3 * kQuiet);
+        sample = static_cast<std::uint16_t>(code);
+      }
+    }
+    const std::uint64_t before = rig.totals.records;
+    ASSERT_NO_THROW(rig.run(setup, signal));
+    EXPECT_GT(rig.totals.records, before);
+  }
+  EXPECT_EQ(rig.totals.gaps, 0U);
+}
+
 TEST_P(DigitizerShapes, FindsAPulseAndAGateAtEachPlaceOfTracesOfEachLength) {
   Rig rig(GetParam());
   Signal signal = quiet(rig.shape, 0);
