@@ -53,10 +53,11 @@ double since_gate(std::uint32_t age) { return age == kNoGate ? NAN : static_cast
 
 }  // namespace
 
-Analyzer::Analyzer(const Settings& settings, OffsetPattern pattern)
+Analyzer::Analyzer(const Settings& settings, OffsetPattern pattern, PatternOrigin origin)
     : settings_(settings),
       calibration_(std::ldexp(1.0 * settings.factor * settings.noise.length() / kEnergySteps,
                               -static_cast<int>(settings.shift))),
+      origin_(std::move(origin)),
       sample_offsets_(std::move(pattern.offsets_codes)) {
   if (sample_offsets_.empty()) sample_offsets_ = {0};
   const std::int64_t width = settings.smoothing;
@@ -71,6 +72,10 @@ Analyzer::Analyzer(const Settings& settings, OffsetPattern pattern)
     energy_offsets_.push_back(calibration_ * settings.pulse.length() *
                               (mean(settings.pulse) - mean(settings.noise)));
   }
+}
+
+std::size_t Analyzer::phase_of(std::uint64_t position) const {
+  return (position - (origin_ ? origin_(position) : 0)) % sample_offsets_.size();
 }
 
 void Analyzer::measure(std::span<const Record> records, std::span<const std::uint16_t> samples,
@@ -108,7 +113,7 @@ std::optional<std::size_t> Analyzer::scan(OpenRecord& open, std::uint64_t positi
   double area = open.area;
   double top_rank = open.top.rank;
   std::size_t top = codes.size();
-  std::size_t phase = position % sample_offsets_.size();
+  std::size_t phase = phase_of(position);
   for (std::size_t i = 0; i < codes.size(); ++i) {
     double level = codes[i] - baseline;
     double rank = HUGE_VAL;
@@ -187,7 +192,7 @@ void Analyzer::measure(std::span<const Peak> peaks, std::vector<Measurement>& me
   const double per_sample = 1.0 / settings_.smoothing;
   for (const Peak& peak : peaks) {
     const double baseline = peak.baseline / kBaselineSteps;
-    const auto& offsets = peak_offsets_[peak.position % peak_offsets_.size()];
+    const auto& offsets = peak_offsets_[phase_of(peak.position)];
     const auto level = [&](std::size_t i) {
       return (peak.sums[i] - offsets[i]) * per_sample - baseline;
     };
@@ -205,7 +210,7 @@ void Analyzer::measure(std::span<const Peak> peaks, std::vector<Measurement>& me
 void Analyzer::measure(std::span<const Energy> energies,
                        std::vector<Measurement>& measurements) const {
   for (const Energy& energy : energies) {
-    const double offset = energy_offsets_[energy.position % energy_offsets_.size()];
+    const double offset = energy_offsets_[phase_of(energy.position)];
     measurements.push_back({.position = energy.position,
                             .energy = static_cast<double>(energy.value) / kEnergySteps - offset,
                             .pulse_number = energy.pulse_number,

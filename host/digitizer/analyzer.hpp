@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -32,7 +33,11 @@ struct Measurement {
 /// Measures one channel's results, from the board or the kernels, in their order. One thread only.
 class Analyzer {
  public:
-  Analyzer(const Settings& settings, OffsetPattern pattern);
+  /// The position at which the pattern last started, at or before the given one.
+  using PatternOrigin = std::function<std::uint64_t(std::uint64_t position)>;
+
+  /// Without `origin`, the pattern runs on from position 0.
+  Analyzer(const Settings& settings, OffsetPattern pattern, PatternOrigin origin = {});
 
   /// A record and its continuations give one measurement, which may come with a later call.
   /// Throws std::invalid_argument if `samples` are not exactly those of the records.
@@ -66,6 +71,7 @@ class Analyzer {
     Top top{};
   };
 
+  [[nodiscard]] std::size_t phase_of(std::uint64_t position) const;
   std::optional<std::size_t> scan(OpenRecord& open, std::uint64_t position,
                                   std::span<const std::uint16_t> codes);
   void extend(OpenRecord& open, const Record& part, std::span<const std::uint16_t> codes);
@@ -73,7 +79,8 @@ class Analyzer {
 
   Settings settings_;
   double calibration_;
-  // What the pattern adds, by position modulo its size; never empty.
+  PatternOrigin origin_;
+  // What the pattern adds, by phase; never empty.
   std::vector<double> sample_offsets_;
   std::vector<std::array<double, 4>> peak_offsets_;
   std::vector<double> energy_offsets_;

@@ -150,7 +150,9 @@ void add_window_setup(const host::digitizer::WindowSetup& setup,
                       std::span<const std::uint16_t> capture, const Units& units,
                       Findings& findings) {
   std::string& toml = findings.text_files["windows.toml"] =
-      "# Energy windows, found from a capture. Add these lines to a scenario.\n[energy]\n";
+      "# Energy windows, found from a capture. Add these lines to a scenario.\n";
+  for (const std::string& remark : setup.remarks) toml += fmt::format("# {}\n", remark);
+  toml += "[energy]\n";
   for (const auto& [key, value] : window_parameters(setup)) {
     toml += fmt::format("{} = {}\n", key, value);
     findings.metrics["window_" + key] = value;

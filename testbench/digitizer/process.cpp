@@ -18,29 +18,35 @@ constexpr std::uint32_t kKernelBits = 16;
 constexpr std::uint32_t kClockSamples = 2;  // So that the limit of two peaks a clock costs none.
 constexpr std::size_t kBatchSamples = 1 << 19;
 constexpr std::size_t kComparedSamples = 1 << 21;  // Shared among the channels.
-constexpr double kMostAbovePercent = 90;
 
 // Channels may differ in these, and the result's parameters can hold only one value.
 void add_channel_table(std::span<const ChannelSurvey> channels, std::span<const ChannelPlan> plans,
                        Findings& findings) {
-  NumberTable table("channels", {{"channel", "As the file numbers it", true},
-                                 {"in_volts", "1 if its levels are in volts", true},
-                                 {"polarity", "1 or -1"},
-                                 {"block_samples", "threshold.block_samples", true},
-                                 {"sigmas", "threshold.sigmas"},
-                                 {"minimum", "threshold.minimum"},
-                                 {"smoothing_samples", "peaks.smoothing_samples", true},
-                                 {"hysteresis", "peaks.hysteresis"},
-                                 {"code_zero", "The level of the kernels' code 0"},
-                                 {"code_step", "From one of their codes to the next"}});
+  NumberTable table("channels",
+                    {{"channel", "As the file numbers it", true},
+                     {"in_volts", "1 if its levels are in volts", true},
+                     {"polarity", "1 or -1"},
+                     {"block_samples", "threshold.block_samples", true},
+                     {"fixed_baseline", "threshold.fixed_baseline; none if it is tracked"},
+                     {"sigmas", "threshold.sigmas"},
+                     {"minimum", "threshold.minimum"},
+                     {"smoothing_samples", "peaks.smoothing_samples", true},
+                     {"hysteresis", "peaks.hysteresis"},
+                     {"post_samples", "records.post_samples", true},
+                     {"merge_gap_samples", "records.merge_gap_samples", true},
+                     {"code_zero", "The level of the kernels' code 0"},
+                     {"code_step", "From one of their codes to the next"}});
   for (std::size_t index = 0; index < channels.size(); ++index) {
     const Parameters& used = plans[index].parameters;
     const Coding& coding = plans[index].units.coding;
-    table.add_row({1.0 * channels[index].number, channels[index].scale ? 1.0 : 0.0,
-                   coding.negative ? -1.0 : 1.0, used.integer_as<double>("threshold.block_samples"),
-                   used.number("threshold.sigmas"), used.number("threshold.minimum"),
-                   used.integer_as<double>("peaks.smoothing_samples"),
-                   used.number("peaks.hysteresis"), coding.zero, coding.step});
+    table.add_row(
+        {1.0 * channels[index].number, channels[index].scale ? 1.0 : 0.0,
+         coding.negative ? -1.0 : 1.0, used.integer_as<double>("threshold.block_samples"),
+         used.text("threshold.baseline") == "fixed" ? used.number("threshold.fixed_baseline") : NAN,
+         used.number("threshold.sigmas"), used.number("threshold.minimum"),
+         used.integer_as<double>("peaks.smoothing_samples"), used.number("peaks.hysteresis"),
+         used.integer_as<double>("records.post_samples"),
+         used.integer_as<double>("records.merge_gap_samples"), coding.zero, coding.step});
   }
   table.add_to(findings);
 }
@@ -59,6 +65,7 @@ class FileRun {
     findings_.notes = recording_.notes();
     for (const ChannelSurvey& channel : channels_) {
       plans_.push_back(plan_channel(recording_, channel, parameters_, kKernelBits));
+      patterns_.push_back(find_pattern(recording_, channel, plans_.back()));
     }
     if (parameters_.flag("energy.find_windows"))
       has_windows_ = set_up_windows(recording_, plans_, findings_);
@@ -87,7 +94,7 @@ class FileRun {
     }
     ChannelHead head(settings,
                      std::max(ChannelHead::kFewestSamples, kComparedSamples / channels_.size()));
-    ChannelTally tally(channel, settings, plan.units, tables_);
+    ChannelTally tally(channel, settings, plan, patterns_[index], tables_);
     recording_.rewind(channel);
     stream(*make_(settings), plan.units.coding, head, tally);
 
@@ -96,6 +103,13 @@ class FileRun {
     if (index < kPlottedChannels) head.plot(channel.number, plan.units, findings_);
     named_spectra_.push_back({channel.number, &spectra_.emplace_back(tally.spectra()), plan.units});
     describe(index, tally);
+    for (const Check& check : plan.checks) keep_worst(check);
+    for (const Check& check : tally.audit().checks(channel.number)) keep_worst(check);
+  }
+
+  void keep_worst(const Check& check) {
+    Check& worst = worst_.try_emplace(check.name, check).first->second;
+    if (check.value > worst.value) worst = check;
   }
 
   void stream(kernels::digitizer::Processor& processor, const Coding& coding, ChannelHead& head,
@@ -118,9 +132,9 @@ class FileRun {
       encode(recording_.levels(), coding, codes);
       recording_.add_gates(gates);
       if (piece->ends_trace()) trace_ends.push_back(piece->position + piece->samples);
-      head.add(*piece, std::span(codes).last(piece->samples),
-               std::span(gates).subspan(earlier_gates));
-      tally.add(*piece, std::span(codes).last(piece->samples));
+      const auto own_codes = std::span(codes).last(piece->samples);
+      head.add(*piece, own_codes, std::span(gates).subspan(earlier_gates));
+      tally.add(*piece, own_codes, std::span(gates).subspan(earlier_gates));
     }
     run_batch();
   }
@@ -134,18 +148,18 @@ class FileRun {
     for (const auto& [name, count] : counts) findings_.metrics[name] += count;
     for (const char* name : {"traces", "peaks", "records"})
       findings_.metrics[own(name)] = counts.at(name);
-    for (const auto& [name, level] : tally.levels()) {
+    std::map<std::string, double> levels = tally.levels();
+    if (!std::isnan(plans_[index].noise)) levels["noise"] = plans_[index].noise;
+    levels["smoothing_loss_percent"] = 100 * plans_[index].smoothing_loss;
+    levels["pattern_rms"] = patterns_[index].rms_codes * plans_[index].units.coding.step;
+    for (const auto& [name, level] : levels) {
       findings_.metrics[own(name)] = level;
       if (index == 0) findings_.metrics[name] = level;
     }
     if (index == 0) findings_.metrics["sample_period_ns"] = channels_[index].period_ns;
 
     std::vector<std::string> notes = plans_[index].notes;
-    if (counts.at("incomplete_peaks") > counts.at("peaks") / 2) {
-      notes.emplace_back(
-          "Warning: the ends of their traces cut most pulses. If these fill half of a trace, set "
-          "input.polarity and a fixed baseline.");
-    }
+    for (const std::string& warning : tally.warnings()) notes.push_back(warning);
     for (const std::string& note : notes) {
       findings_.notes.push_back(
           channels_.size() == 1 ? note : fmt::format("Channel {}. {}", number, note));
@@ -153,20 +167,10 @@ class FileRun {
   }
 
   void add_checks() {
-    const auto share_above = [](const ChannelPlan& plan) {
-      return static_cast<double>(plan.samples_above) / static_cast<double>(plan.previewed_samples);
-    };
-    const auto worst = std::max_element(plans_.begin(), plans_.end(),
-                                        [&](const ChannelPlan& a, const ChannelPlan& b) {
-                                          return share_above(a) < share_above(b);
-                                        });
     std::vector<Check>& checks = findings_.checks;
     checks.push_back(exact_.check());
     checks.push_back(accounted_.check());
-    checks.push_back(share_check("above_threshold", CheckKind::physics, worst->samples_above,
-                                 worst->previewed_samples, kMostAbovePercent,
-                                 fmt::format("samples of channel {} lie above the threshold",
-                                             channels_[worst - plans_.begin()].number)));
+    for (const auto& entry : worst_) checks.push_back(entry.second);
     if (has_windows_) {
       checks.push_back({"windows_in_traces", CheckKind::accounting,
                         static_cast<std::uint64_t>(findings_.metrics.at("traces")),
@@ -207,6 +211,8 @@ class FileRun {
   Recording recording_;
   const std::vector<ChannelSurvey>& channels_;
   std::vector<ChannelPlan> plans_;
+  std::vector<ChannelPattern> patterns_;
+  std::map<std::string, Check> worst_;  // Of each check that the channels have, by name.
   ResultTables tables_;
   std::deque<host::digitizer::Spectra> spectra_;
   std::vector<NamedSpectra> named_spectra_;
@@ -222,9 +228,15 @@ class FileRun {
 
 ParameterTable process_parameters() {
   ParameterTable table = input_parameters();
+  table.push_back(Parameter::integer(
+      "input.pattern_samples", Owner::host, 0, 0, 16,
+      "Finds and removes an ADC's offset pattern of 8 or 16 samples; 0 for none."));
   for (Parameter& row : algorithm_parameters(Owner::kernel)) table.push_back(std::move(row));
   table.push_back(Parameter::flag("energy.find_windows", Owner::host, false,
                                   "Finds delay, period and windows, and writes windows.toml."));
+  table.push_back(
+      Parameter::number("check.allowed_missed_percent", Owner::check, 10, 0, 100,
+                        "Pulses that the energy windows may miss, in any part of the file."));
   table.push_back(Parameter::integer("output.max_rows", Owner::run, 100'000, 0, 100'000'000,
                                      "In each table of results, which is held in memory."));
   return table;
@@ -234,6 +246,8 @@ Findings process_with(const ProcessorMaker& make, const std::filesystem::path& f
                       Parameters& parameters) {
   // Before the file is read, which may take long.
   validate_without_levels(parameters, parameters.map("energy.calibration").values.size());
+  if (parameters.integer("input.pattern_samples") % 8 != 0)
+    throw parameters.error("input.pattern_samples", "must be 0, 8 or 16");
   return FileRun(make, file, parameters).run();
 }
 

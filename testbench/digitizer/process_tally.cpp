@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "daqloop/testbench/digitizer/recording_plan.hpp"
-
 namespace daqloop::testbench::digitizer {
 namespace {
 
@@ -12,6 +10,9 @@ using host::digitizer::Measurement;
 using host::digitizer::Spectrum;
 
 constexpr std::size_t kMedianBins = 1 << 16;
+constexpr std::uint64_t kTrainGuardSamples = 32;
+constexpr std::size_t kEndSamples = 8;
+constexpr double kEndedShare = 0.02;
 
 // Of whole numbers: exact, unless they span more than there are bins.
 double median(const Spectrum& spectrum) {
@@ -30,6 +31,22 @@ double is_incomplete(const Measurement& result) {
   return (result.flags & (kCutAtStart | kCutAtEnd)) != 0;
 }
 double is_clipped(const Measurement& result) { return (result.flags & kClipped) != 0; }
+
+// How far the last samples stand above the baseline, by the end of each record that its trace cuts.
+std::map<std::uint64_t, double> heights_at_trace_ends(std::span<const Record> records,
+                                                      std::span<const std::uint16_t> samples) {
+  std::map<std::uint64_t, double> heights;
+  for (const Record& record : records) {
+    const auto last =
+        samples.first(record.samples).last(std::min<std::size_t>(record.samples, kEndSamples));
+    samples = samples.subspan(record.samples);
+    if ((record.flags & kCutAtEnd) == 0 || last.empty()) continue;
+    heights[record.position + record.samples] =
+        std::accumulate(last.begin(), last.end(), 0.0) / static_cast<double>(last.size()) -
+        record.baseline / kBaselineSteps;
+  }
+  return heights;
+}
 
 std::vector<NumberTable::Column> columns(std::initializer_list<NumberTable::Column> own) {
   std::vector<NumberTable::Column> all{{"channel", "As the file numbers it", true},
@@ -77,18 +94,27 @@ ResultTables::ResultTables()
                         kClippedColumn})) {}
 
 ChannelTally::ChannelTally(const ChannelSurvey& channel,
-                           const kernels::digitizer::ProcessorSettings& settings, Units units,
+                           const kernels::digitizer::ProcessorSettings& settings,
+                           const ChannelPlan& plan, const ChannelPattern& pattern,
                            ResultTables& tables)
     : channel_(channel),
       settings_(settings),
-      units_(std::move(units)),
+      units_(plan.units),
+      threshold_height_codes_(plan.threshold_height_codes),
       tables_(tables),
-      analyzer_(settings.algorithms, {}),
+      analyzer_(settings.algorithms, pattern.offsets,
+                [this, restarts = pattern.restarts](std::uint64_t position) -> std::uint64_t {
+                  if (!restarts) return 0;
+                  const auto trace = trace_at(position);
+                  return trace == open_.end() ? 0 : trace->position;
+                }),
+      audit_(plan, settings.algorithms),
       baselines_(kMedianBins, 1),
       spreads_(kMedianBins, 1),
       heights_(kMedianBins, 1) {}
 
-void ChannelTally::add(const Piece& piece, std::span<const std::uint16_t> codes) {
+void ChannelTally::add(const Piece& piece, std::span<const std::uint16_t> codes,
+                       std::span<const Gate> gates) {
   const formats::digitizer::Trace& trace = piece.trace;
   const std::uint32_t block_bits = settings_.algorithms.block_bits;
   if (piece.first_sample == 0) {
@@ -98,18 +124,42 @@ void ChannelTally::add(const Piece& piece, std::span<const std::uint16_t> codes)
     tables_.traces.add_row({1.0 * channel_.number, number, static_cast<double>(trace.sample_count),
                             trace.start_s.value_or(NAN) * 1e9, trace.trigger_s.value_or(NAN),
                             trace.timestamp ? static_cast<double>(*trace.timestamp) : NAN});
+    earliest_gate_ = 0;
     counts_.short_traces += trace.sample_count >> block_bits == 0;
     counts_.blocks_given += ((trace.sample_count - 1) >> block_bits) + 1;
   }
   counts_.samples += codes.size();
   const std::uint16_t rail = settings_.algorithms.negative ? 0 : settings_.algorithms.full_scale;
   counts_.clipped_samples += std::count(codes.begin(), codes.end(), rail);
+  if (settings_.find_energies) add_gates(gates);
+}
+
+void ChannelTally::add_gates(std::span<const Gate> gates) {
+  counts_.gates += gates.size();
+  for (const Gate& gate : gates) {
+    if (gate.position < earliest_gate_) {
+      ++counts_.gates_ignored;
+    } else {
+      earliest_gate_ = gate.position + settings_.algorithms.delay + kTrainGuardSamples;
+    }
+  }
+}
+
+std::uint64_t ChannelTally::periods_cut() const {
+  const std::uint64_t announced =
+      (counts_.gates - counts_.gates_ignored) * settings_.algorithms.pulses;
+  return announced - std::min(announced, counts_.energies);
+}
+
+std::deque<ChannelTally::OpenTrace>::const_iterator ChannelTally::trace_at(
+    std::uint64_t position) const {
+  return std::partition_point(open_.begin(), open_.end(),
+                              [&](const OpenTrace& open) { return open.end <= position; });
 }
 
 const ChannelTally::OpenTrace* ChannelTally::trace_of(std::uint64_t position,
                                                       std::uint64_t samples) {
-  const auto trace = std::partition_point(
-      open_.begin(), open_.end(), [&](const OpenTrace& open) { return open.end <= position; });
+  const auto trace = trace_at(position);
   if (trace != open_.end() && position >= trace->position && position + samples <= trace->end)
     return &*trace;
   ++counts_.strays;
@@ -126,6 +176,7 @@ void ChannelTally::add(const kernels::digitizer::Results& results) {
   add_peaks(results.peaks);
   add_records(results.records, results.samples);
   add_energies(results.energies);
+  counts_.samples == channel_.samples ? audit_.finish() : audit_.advance(counts_.samples);
   while (!open_.empty() && open_.front().end <= counts_.samples) open_.pop_front();
 }
 
@@ -140,6 +191,7 @@ void ChannelTally::add_peaks(std::span<const Peak> peaks) {
     counts_.incomplete_peaks += is_incomplete(peak) > 0;
     counts_.clipped_peaks += is_clipped(peak) > 0;
     spectra_.add(peak);
+    audit_.add_peak(peak);
     const double sample = trace->sample(peak.position);
     tables_.peaks.add_row({1.0 * channel_.number, trace->number, sample, sample + peak.time_samples,
                            trace->time_ns(sample + peak.time_samples),
@@ -154,10 +206,18 @@ void ChannelTally::add_records(std::span<const Record> records,
   measurements_.clear();
   analyzer_.measure(records, samples, measurements_);
   if (counts_.samples == channel_.samples) analyzer_.finish(measurements_);
-  for (const Measurement& record : measurements_) {
+  const std::map<std::uint64_t, double> ends = heights_at_trace_ends(records, samples);
+  for (Measurement& record : measurements_) {
+    // The last of a tail is not worth the whole pulse.
+    const auto end = ends.find(record.position + record.samples);
+    if (end != ends.end() &&
+        end->second < kEndedShare * record.amplitude_codes + threshold_height_codes_ / 2)
+      record.flags &= ~kCutAtEnd;
     const OpenTrace* trace = trace_of(record.position, record.samples);
     if (trace == nullptr) continue;
     ++counts_.records;
+    counts_.incomplete_records += is_incomplete(record) > 0;
+    audit_.add_record(record);
     counts_.record_samples += record.samples;
     if (!settings_.find_energies) spectra_.add({.energy = record.energy, .flags = record.flags});
     const double sample = trace->sample(record.position);
@@ -181,6 +241,7 @@ void ChannelTally::add_energies(std::span<const Energy> energies) {
     ++counts_.energies;
     spectra_.add(energy);
     const double sample = trace->sample(energy.position);
+    audit_.add_window(energies[i], trace->number, sample);
     tables_.energies.add_row({1.0 * channel_.number, trace->number, sample, trace->time_ns(sample),
                               1.0 * energy.pulse_number, 1.0 * energies[i].place,
                               energy.energy * units_.coding.step, is_clipped(energy)});
@@ -198,16 +259,47 @@ void ChannelTally::account(Comparison& comparison) const {
 }
 
 std::map<std::string, double> ChannelTally::counts() const {
-  return {{"traces", counts_.traces},
-          {"samples", counts_.samples},
-          {"short_traces", counts_.short_traces},
-          {"clipped_samples", counts_.clipped_samples},
-          {"peaks", counts_.peaks},
-          {"incomplete_peaks", counts_.incomplete_peaks},
-          {"clipped_peaks", counts_.clipped_peaks},
-          {"records", counts_.records},
-          {"record_samples", counts_.record_samples},
-          {"energies", counts_.energies}};
+  std::map<std::string, double> all{{"traces", counts_.traces},
+                                    {"samples", counts_.samples},
+                                    {"short_traces", counts_.short_traces},
+                                    {"clipped_samples", counts_.clipped_samples},
+                                    {"peaks", counts_.peaks},
+                                    {"incomplete_peaks", counts_.incomplete_peaks},
+                                    {"clipped_peaks", counts_.clipped_peaks},
+                                    {"records", counts_.records},
+                                    {"record_samples", counts_.record_samples},
+                                    {"energies", counts_.energies},
+                                    {"incomplete_records", counts_.incomplete_records},
+                                    {"gates_ignored", counts_.gates_ignored},
+                                    {"periods_cut", periods_cut()}};
+  all.merge(audit_.counts());
+  return all;
+}
+
+std::vector<std::string> ChannelTally::warnings() const {
+  std::vector<std::string> warnings = audit_.warnings();
+  if (2 * counts_.incomplete_peaks > counts_.peaks) {
+    warnings.emplace_back(
+        "Warning: the ends of their traces cut most pulses. If these fill half of a trace, set "
+        "input.polarity and a fixed baseline.");
+  } else if (2 * counts_.incomplete_records > counts_.records && !settings_.find_energies) {
+    warnings.emplace_back(
+        "Warning: the ends of their traces cut most records, so their areas are low and stay out "
+        "of the energy spectrum. Use energy windows.");
+  }
+  if (counts_.gates_ignored > 0) {
+    warnings.push_back(fmt::format(
+        "Warning: {} of {} gates are ignored, and their trains have no energies. A train must "
+        "start {} samples before the next gate: take whole gate periods off energy.delay_samples.",
+        counts_.gates_ignored, counts_.gates, kTrainGuardSamples));
+  }
+  if (periods_cut() > 0) {
+    warnings.push_back(fmt::format(
+        "Warning: {} of {} periods have no energy, since their trace ends or the next train "
+        "starts. If that is a surprise, check energy.pulses.",
+        periods_cut(), periods_cut() + counts_.energies));
+  }
+  return warnings;
 }
 
 std::map<std::string, double> ChannelTally::levels() const {

@@ -8,7 +8,8 @@
 #include "daqloop/kernels/digitizer/processor.hpp"
 #include "daqloop/testbench/comparison.hpp"
 #include "daqloop/testbench/digitizer/figures.hpp"
-#include "daqloop/testbench/digitizer/recording_file.hpp"
+#include "daqloop/testbench/digitizer/process_audit.hpp"
+#include "daqloop/testbench/digitizer/process_pattern.hpp"
 #include "daqloop/testbench/output/number_table.hpp"
 
 namespace daqloop::testbench::digitizer {
@@ -27,12 +28,14 @@ struct ResultTables {
 /// Turns one channel's results into rows, spectra and metrics, in the user's units.
 class ChannelTally {
  public:
-  /// The survey and the tables must outlive this.
+  /// The survey, the plan and the tables must outlive this.
   ChannelTally(const ChannelSurvey& channel, const kernels::digitizer::ProcessorSettings& settings,
-               Units units, ResultTables& tables);
+               const ChannelPlan& plan, const ChannelPattern& pattern, ResultTables& tables);
+  ChannelTally(const ChannelTally&) = delete;
+  ChannelTally& operator=(const ChannelTally&) = delete;
 
   /// Each piece in turn, before its results.
-  void add(const Piece& piece, std::span<const std::uint16_t> codes);
+  void add(const Piece& piece, std::span<const std::uint16_t> codes, std::span<const Gate> gates);
   /// Those of all the pieces so far.
   void add(const kernels::digitizer::Results& results);
 
@@ -42,6 +45,8 @@ class ChannelTally {
   [[nodiscard]] std::map<std::string, double> counts() const;
   /// Medians over the blocks.
   [[nodiscard]] std::map<std::string, double> levels() const;
+  [[nodiscard]] std::vector<std::string> warnings() const;
+  [[nodiscard]] const Audit& audit() const { return audit_; }
   [[nodiscard]] const host::digitizer::Spectra& spectra() const { return spectra_; }
 
  private:
@@ -58,8 +63,11 @@ class ChannelTally {
     [[nodiscard]] double time_ns(double sample) const { return start_ns + sample * period_ns; }
   };
 
+  [[nodiscard]] std::deque<OpenTrace>::const_iterator trace_at(std::uint64_t position) const;
   /// Null, and counted as a stray, if these samples do not lie in one open trace.
   const OpenTrace* trace_of(std::uint64_t position, std::uint64_t samples);
+  void add_gates(std::span<const Gate> gates);
+  [[nodiscard]] std::uint64_t periods_cut() const;
   void add_peaks(std::span<const Peak> peaks);
   void add_records(std::span<const Record> records, std::span<const std::uint16_t> samples);
   void add_energies(std::span<const Energy> energies);
@@ -67,18 +75,22 @@ class ChannelTally {
   const ChannelSurvey& channel_;
   kernels::digitizer::ProcessorSettings settings_;
   Units units_;
+  double threshold_height_codes_;
   ResultTables& tables_;
   host::digitizer::Analyzer analyzer_;
+  Audit audit_;
   host::digitizer::Spectra spectra_;
   host::digitizer::Spectrum baselines_;
   host::digitizer::Spectrum spreads_;
   host::digitizer::Spectrum heights_;
 
-  std::deque<OpenTrace> open_;  // Those that results may still come for.
+  std::deque<OpenTrace> open_;       // Those that results may still come for.
+  std::uint64_t earliest_gate_ = 0;  // That the energy algorithm would not ignore.
   std::vector<host::digitizer::Measurement> measurements_;
   struct Counts {
     std::uint64_t traces, samples, short_traces, clipped_samples, blocks_given, blocks_back, strays;
     std::uint64_t peaks, incomplete_peaks, clipped_peaks, records, record_samples, energies;
+    std::uint64_t incomplete_records, gates, gates_ignored;
   } counts_{};
 };
 

@@ -54,13 +54,17 @@ void survey_trace(const formats::digitizer::Trace& trace, ChannelSurvey& channel
   channel.longest_trace = std::max(channel.longest_trace, trace.sample_count);
 }
 
-void survey_codes(std::span<const double> numbers, ChannelSurvey& channel) {
+void survey_codes(std::span<const double> numbers, bool starts_trace, ChannelSurvey& channel) {
   if (std::isnan(channel.last_code)) channel.last_code = numbers[0];
-  for (const double number : numbers) {
+  for (const double& number : numbers) {
     channel.has_codes = channel.has_codes && std::abs(number) < kLargestLevel &&
                         number == static_cast<double>(static_cast<std::int64_t>(number));
     if (!channel.has_codes) return;
     channel.changing_bits |= static_cast<std::int64_t>(number - channel.last_code);
+    if (&number != numbers.data() || !starts_trace) {
+      channel.largest_code_jump =
+          std::max(channel.largest_code_jump, std::abs(number - channel.last_code));
+    }
     channel.last_code = number;
   }
 }
@@ -121,13 +125,40 @@ Recording::Recording(const std::filesystem::path& file, const Parameters& parame
                            fmt::format("{} has only channel {}", name_, fmt::join(others, ", ")));
   }
   for (const auto& entry : found) channels_.push_back(entry.second);
+  check_sign(parameters);
   settle_periods(parameters);
+}
+
+// Samples of 16 bits that are read with the wrong sign leap across the range where they cross its
+// middle. A steep flank shortens the leap.
+void Recording::check_sign(const Parameters& parameters) {
+  constexpr double kRange = 65536;
+  const bool is_bare = reader_->format().starts_with("raw ");
+  for (const ChannelSurvey& channel : channels_) {
+    const bool is_signed = channel.lowest < 0;
+    const bool fits =
+        channel.lowest >= -kRange / 2 && channel.highest < (is_signed ? kRange / 2 : kRange);
+    const double leap = channel.largest_code_jump / kRange;
+    if (!channel.has_codes || channel.scale || !fits || leap <= (is_bare ? 0.5 : 0.75)) continue;
+    const std::string doubt = fmt::format(
+        "{}: channel {} leaps by {:.0f} from one sample to the next, as {} samples do when they "
+        "are {}",
+        name_, channel.number, channel.largest_code_jump, is_signed ? "unsigned" : "signed",
+        is_bare ? fmt::format("read as {}. Set input.format={}", reader_->format(),
+                              is_signed ? "uint16" : "int16")
+                : "stored with the wrong type");
+    if (is_bare && leap > 0.75 && parameters.is_default("input.format")) {
+      throw InputError("{}, or input.format={} if the leap is real", doubt,
+                       is_signed ? "int16" : "uint16");
+    }
+    warnings_.push_back("Warning: " + doubt + ".");
+  }
 }
 
 void Recording::survey(ChannelSurvey& channel) {
   if (piece_.first_sample == 0) survey_trace(piece_.trace, channel);
   read_numbers();
-  survey_codes(levels_, channel);
+  survey_codes(levels_, piece_.first_sample == 0, channel);
   apply_scale();
   survey_levels(levels_, channel);
   const double largest = std::max(channel.highest, -channel.lowest);
@@ -169,6 +200,7 @@ std::vector<std::string> Recording::notes() const {
                                   : fmt::format("A sample lasts {:.6g} ns.", first.period_ns))};
   for (const std::string& warning : reader_->warnings())
     notes.push_back("Warning: " + warning + ".");
+  notes.insert(notes.end(), warnings_.begin(), warnings_.end());
   return notes;
 }
 

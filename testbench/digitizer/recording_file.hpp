@@ -36,6 +36,7 @@ struct ChannelSurvey {
   bool has_codes = true;            ///< The file stores whole numbers, under that one scale.
   std::uint64_t changing_bits = 0;  ///< Set in some difference between neighbouring codes.
   double last_code = NAN;
+  double largest_code_jump = 0;  ///< Between neighbours.
 };
 
 /// Up to kPieceSamples of one trace.
@@ -73,6 +74,7 @@ class Recording {
   void survey(ChannelSurvey& channel);
   void read_numbers();
   void apply_scale();
+  void check_sign(const Parameters& parameters);
   void settle_periods(const Parameters& parameters);
 
   std::string name_;
@@ -82,6 +84,7 @@ class Recording {
   std::optional<double> given_period_s_;
   double gate_period_samples_;
   std::vector<ChannelSurvey> channels_;
+  std::vector<std::string> warnings_;
 
   Piece piece_;
   std::vector<double> levels_;  // Empty until read.

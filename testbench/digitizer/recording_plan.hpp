@@ -1,26 +1,26 @@
 #pragma once
-#include <numbers>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "daqloop/testbench/digitizer/figures.hpp"
-#include "daqloop/testbench/digitizer/recording_file.hpp"
+#include "daqloop/testbench/digitizer/recording_trial.hpp"
 
 namespace daqloop::testbench::digitizer {
-
-/// From Level::spread to the standard deviation of white noise, in codes.
-inline constexpr double kSpreadToSigma = 1 / (32 * std::numbers::inv_sqrtpi);
 
 /// How one channel of a file goes through the algorithms.
 struct ChannelPlan {
   Parameters parameters;  ///< The user's, and those chosen for this channel.
   Units units;
   std::uint16_t median_code = 0;
-  std::vector<std::string> notes;  ///< On the scaling, the choices and any doubt.
-  /// Of the samples looked at, how many there were and how many lay above the threshold.
-  std::uint64_t previewed_samples = 0;
-  std::uint64_t samples_above = 0;
+  std::vector<std::string> notes;     ///< On the scaling, the choices and any doubt.
+  std::vector<Check> checks;          ///< On the samples looked at. Only `process` applies them.
+  double noise = NAN;                 ///< A level, where pulses spoil the tracked one.
+  double threshold_height_codes = 0;  ///< The usual one.
+  double smoothing_loss = 0;          ///< The share of the narrower pulses' height.
+  /// From a tenth of the height to the peak, and on to a tenth: what most pulses exceed.
+  double front_samples = 0;
+  double back_samples = 0;
 
   /// `channel` of `channels` picks the calibration. Throws InputError as algorithm_settings().
   [[nodiscard]] Settings settings(std::uint32_t clock_samples, std::size_t channel,
@@ -31,6 +31,9 @@ struct ChannelPlan {
 /// set by the rules in docs/process-digitizer.md.
 ChannelPlan plan_channel(Recording& recording, const ChannelSurvey& channel,
                          const Parameters& parameters, std::uint32_t bits);
+
+/// Its settings for a trial on the preview. Throws as ChannelPlan::settings().
+Settings trial_settings(const ChannelPlan& plan);
 
 /// Set, and not by choose().
 bool is_given(const Parameters& parameters, std::string_view name);

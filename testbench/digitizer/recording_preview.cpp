@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 namespace daqloop::testbench::digitizer {
@@ -10,7 +11,7 @@ namespace {
 
 constexpr double kPreviewSamples = 1 << 19;
 constexpr std::size_t kNoiseLag = 7;  // As the threshold's own estimate.
-constexpr double kClearSigmas = 6;
+constexpr std::size_t kLeadSamples = 16;
 
 // The pulse whose samples stand above the noise from `begin` to `end`.
 RoughPulse measure(std::span<const double> heights, std::size_t begin, std::size_t end) {
@@ -19,23 +20,52 @@ RoughPulse measure(std::span<const double> heights, std::size_t begin, std::size
   const auto extent = [&](double share) {
     const auto is_below = [&](double height) { return height < share * *top; };
     const auto first = std::find_if(std::make_reverse_iterator(top), run.rend(), is_below).base();
-    return static_cast<double>(std::find_if(top, run.end(), is_below) - first);
+    return std::pair{begin + (first - run.begin()),
+                     begin + (std::find_if(top, run.end(), is_below) - run.begin())};
   };
-  return {*top, extent(0.5), extent(0.1), end < heights.size()};
+  RoughPulse pulse{.height = *top, .top = begin + (top - run.begin())};
+  std::tie(pulse.begin, pulse.end) = extent(0.1);
+  std::tie(pulse.half_begin, pulse.half_end) = extent(0.5);
+  pulse.has_end = end < heights.size();
+  return pulse;
 }
 
-// One that was there before the first sample may be a step, or the baseline before a long pulse.
-void find_pulses(std::span<const double> heights, double floor, double least_height,
-                 std::vector<RoughPulse>& pulses) {
-  for (std::size_t begin = 0; begin < heights.size(); ++begin) {
+// From `first` on. One that was there before it may be a step, or the baseline before a long pulse.
+void find_pulses(std::span<const double> heights, std::size_t first, double floor,
+                 double least_height, std::vector<RoughPulse>& pulses) {
+  for (std::size_t begin = first; begin < heights.size(); ++begin) {
     std::size_t end = begin;
     while (end < heights.size() && heights[end] > floor) ++end;
-    if (begin > 0 && end > begin) {
+    if (begin > first && end > begin) {
       const RoughPulse pulse = measure(heights, begin, end);
       if (pulse.height > least_height) pulses.push_back(pulse);
     }
     begin = end;
   }
+}
+
+double median_of_first(std::span<const double> levels, std::size_t count) {
+  std::vector<double> first(levels.begin(), levels.begin() + std::min(count, levels.size()));
+  return quantile(first, 0.5);
+}
+
+// 1 or -1 if a flat start is followed by a sudden pulse that nears or passes the median; else 0.
+int side_filled(std::span<const double> trace, double sigma, double grid) {
+  if (trace.size() < 2 * kLeadSamples) return 0;
+  const double lead = median_of_first(trace, kLeadSamples);
+  std::vector<double> heights(trace.begin(), trace.end());
+  const double up = quantile(heights, 0.6) - lead;
+  const double down = quantile(heights, 0.4) - lead;
+  const double shift = up > -down ? up : down;
+  const auto is_off = [&](double level) { return std::abs(level - lead) > 4 * sigma + grid; };
+  if (std::abs(shift) <= 3 * sigma + grid ||
+      std::any_of(trace.begin(), trace.begin() + kLeadSamples, is_off)) {
+    return 0;
+  }
+  const int side = shift > 0 ? 1 : -1;
+  for (std::size_t n = 0; n < trace.size(); ++n) heights[n] = side * (trace[n] - lead);
+  const RoughPulse pulse = measure(heights, 0, heights.size());
+  return 8 * (pulse.half_begin - pulse.begin) < pulse.end - pulse.begin ? side : 0;
 }
 
 }  // namespace
@@ -63,8 +93,18 @@ Preview::Preview(Recording& recording, const ChannelSurvey& channel, double grid
         piece->position == channel.highest_piece) {
       const std::span<const double> levels = recording.levels();
       pieces_.emplace_back(levels.begin(), levels.end());
+      places_.push_back({piece->position, piece->first_sample});
     }
   }
+  sigma_ = noise(1);
+  is_filled_ = channel.longest_trace <= kPieceSamples && is_filled_by_triggered_pulses();
+}
+
+bool Preview::is_filled_by_triggered_pulses() const {
+  std::ptrdiff_t sides = 0;
+  for (const std::vector<double>& piece : pieces_) sides += side_filled(piece, sigma_, grid_);
+  // A single trace cannot tell a pulse from a step of its baseline.
+  return std::abs(sides) > 1 && 2 * std::abs(sides) > std::ssize(pieces_);
 }
 
 double Preview::median() const {
@@ -134,50 +174,31 @@ bool Preview::piles_up_at(double extreme) const {
 std::vector<RoughPulse> Preview::pulses(bool negative, double least_height,
                                         std::optional<double> baseline,
                                         std::size_t stretch_samples) const {
+  const bool is_from_lead = is_filled_ && !baseline && stretch_samples == kLongStretch;
   std::vector<double> heights;
-  std::vector<std::size_t> lengths;
+  std::vector<std::size_t> ends;
   for (const std::vector<double>& piece : pieces_) {
-    for (auto first = piece.begin(); first != piece.end(); first += lengths.back()) {
-      lengths.push_back(std::min<std::size_t>(stretch_samples, piece.end() - first));
-      std::vector<double> stretch(first, first + lengths.back());
-      const double zero = baseline ? *baseline : quantile(stretch, 0.5);
-      std::transform(first, first + lengths.back(), std::back_inserter(heights),
-                     [&](double level) { return negative ? zero - level : level - zero; });
+    for (std::span<const double> rest = piece; !rest.empty();) {
+      const auto stretch = is_from_lead ? rest : rest.first(std::min(stretch_samples, rest.size()));
+      const double zero =
+          baseline ? *baseline
+                   : median_of_first(stretch, is_from_lead ? kLeadSamples : stretch.size());
+      for (const double level : stretch) heights.push_back(negative ? zero - level : level - zero);
+      ends.push_back(heights.size());
+      rest = rest.subspan(stretch.size());
     }
   }
   // Hum and wander go both ways, so the other side shows how far they reach.
   std::vector<double> sorted = heights;
-  const double sigma = noise(1);
-  const double wander = std::max(sigma, -quantile(sorted, 0.16));
+  const double wander = is_from_lead ? sigma_ : std::max(sigma_, -quantile(sorted, 0.16));
   std::vector<RoughPulse> pulses;
-  std::span<const double> rest = heights;
-  for (const std::size_t length : lengths) {
-    find_pulses(rest.first(length), sigma, std::max(least_height, kClearSigmas * wander), pulses);
-    rest = rest.subspan(length);
+  std::size_t first = 0;
+  for (const std::size_t end : ends) {
+    find_pulses(std::span(heights).first(end), std::exchange(first, end), sigma_,
+                std::max(least_height, kClearSigmas * wander), pulses);
   }
+  for (RoughPulse& pulse : pulses) pulse.has_end = pulse.has_end || is_from_lead;
   return pulses;
-}
-
-LevelFit examine_fit(const Settings& settings, std::span<const std::uint16_t> codes,
-                     std::span<const std::uint64_t> trace_ends, std::span<const Level> levels) {
-  LevelFit fit;
-  std::size_t n = 0;
-  auto level = levels.begin();
-  for (const std::uint64_t end : trace_ends) {
-    for (double previous = NAN; n < end; ++level) {
-      const double baseline = level->baseline / kBaselineSteps;
-      const double height = level->threshold + 1 - baseline;
-      const double jump = std::abs(baseline - std::exchange(previous, baseline));
-      if (jump > 2 * height) fit.largest_jump_codes = std::max(fit.largest_jump_codes, jump);
-      const std::size_t stop = std::min<std::size_t>(end, n + (1U << settings.block_bits));
-      for (; n < stop; ++n) {
-        const std::uint32_t upright = settings.negative ? settings.full_scale - codes[n] : codes[n];
-        fit.above += upright > level->threshold;
-        fit.opposite += upright < baseline - height;
-      }
-    }
-  }
-  return fit;
 }
 
 }  // namespace daqloop::testbench::digitizer

@@ -100,4 +100,10 @@ void encode(std::span<const double> levels, const Coding& coding,
   }
 }
 
+void turn_upright(std::span<std::uint16_t> codes, const Coding& coding) {
+  if (!coding.negative) return;
+  for (std::uint16_t& code : codes)
+    code = static_cast<std::uint16_t>(full_scale(coding.bits) - code);
+}
+
 }  // namespace daqloop::testbench::digitizer

@@ -33,5 +33,7 @@ Scaling choose_scaling(const ChannelSurvey& channel, double grid, const ScalingN
 /// Appends the codes.
 void encode(std::span<const double> levels, const Coding& coding,
             std::vector<std::uint16_t>& codes);
+/// Applies the polarity, so that pulses point up.
+void turn_upright(std::span<std::uint16_t> codes, const Coding& coding);
 
 }  // namespace daqloop::testbench::digitizer
