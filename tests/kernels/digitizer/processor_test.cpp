@@ -176,7 +176,7 @@ TEST_P(DigitizerKernels, EqualTheReferenceOnRandomStreams) {
   const char* wish = std::getenv("DAQLOOP_RANDOM_SAMPLES");
   const double samples = std::max(wish == nullptr ? 0 : std::atof(wish), 6e6);
   const auto seen = expect_exact_on_random_streams(backend(), static_cast<std::size_t>(samples));
-  EXPECT_EQ(seen.size(), 12U) << "the streams must raise every flag";
+  EXPECT_EQ(seen.size(), 13U) << "the streams must raise every flag";
   for (const auto& [name, count] : seen) {
     EXPECT_GT(count, 100U) << name;
     if (wish != nullptr) fmt::print("{}: {}\n", name, count);
