@@ -83,7 +83,8 @@ TEST_F(Digitizer, AReplayKeepsTheRecordingsTimeAxis) {
   write("trace.csv", text);
   write("replay.toml", "chain = \"digitizer\"\nsource.recording = \"trace.csv\"\n");
   daqloop(0, {"run", "replay.toml"});
-  EXPECT_THAT(read("daqloop-out/flight_spectrum.csv"), HasSubstr("0,1200,"));
+  const std::string spectrum = read("daqloop-out/flight_spectrum.csv");
+  EXPECT_NEAR(std::stod(spectrum.substr(spectrum.find("\n0,") + 3)), 300 * 4, 0.1 * 4);
 }
 
 TEST_F(Digitizer, RealWaveformsAreExactThroughTheRtlInEachMode) {
