@@ -30,6 +30,7 @@ std::vector<Span> spans(const Output& output) {
 
 std::vector<std::uint64_t> positions(const auto& results) {
   std::vector<std::uint64_t> found;
+  found.reserve(results.size());
   for (const auto& result : results) found.push_back(result.position);
   return found;
 }
