@@ -43,6 +43,10 @@ std::optional<Value> accept(const Parameter& parameter, const Value& value) {
     }
     return std::nullopt;
   }
+  if (const auto* text = std::get_if<std::string>(&value);
+      text && std::holds_alternative<Texts>(parameter.fallback)) {
+    return text->empty() ? Texts{} : Texts{*text};
+  }
   if (value.index() != parameter.fallback.index()) return std::nullopt;
   if (const auto* map = std::get_if<Map>(&value)) {
     if (map->values.empty() || map->values.size() != map->rows * map->columns) return std::nullopt;
@@ -81,6 +85,8 @@ std::string to_text(const Value& value) {
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return std::to_string(*whole);
   if (const auto* real = std::get_if<double>(&value)) return fmt::format("{}", *real);
   if (const auto* map = std::get_if<Map>(&value)) return map_text(*map);
+  if (const auto* texts = std::get_if<Texts>(&value))
+    return fmt::format("[{:?}]", fmt::join(*texts, ", "));
   return fmt::format("{:?}", std::get<std::string>(value));
 }
 
@@ -125,7 +131,12 @@ Parameter Parameter::path(std::string name, Owner owner, std::string meaning) {
   return {std::move(name), owner, std::string(), 0, 0, std::move(meaning), {}, true};
 }
 
+Parameter Parameter::paths(std::string name, Owner owner, std::string meaning) {
+  return {std::move(name), owner, Texts(), 0, 0, std::move(meaning), {}, true};
+}
+
 std::string Parameter::accepted() const {
+  if (std::holds_alternative<Texts>(fallback)) return "a file name, or a list of them";
   if (std::holds_alternative<bool>(fallback)) return "true or false";
   if (std::holds_alternative<std::string>(fallback)) {
     if (choices.empty()) return is_path ? "a file name" : "text";
@@ -138,13 +149,18 @@ std::string Parameter::accepted() const {
 }
 
 std::string_view Parameter::unit() const {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 13> kUnits{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 18> kUnits{
       {{"_ps", "ps"},
        {"_ns", "ns"},
        {"_us", "µs"},
        {"_per_s", "1/s"},
        {"_s", "s"},
        {"_hz", "Hz"},
+       {"_adu_per_kev", "ADU/keV"},
+       {"_kev", "keV"},
+       {"_adu", "ADU"},
+       {"_mm", "mm"},
+       {"_um", "µm"},
        {"_mhz", "MHz"},
        {"_gbps", "Gbit/s"},
        {"_bytes", "bytes"},
@@ -197,6 +213,9 @@ const Value& Parameters::value(std::string_view name) const { return setting(nam
 const std::string& Parameters::origin(std::string_view name) const { return setting(name).origin; }
 bool Parameters::flag(std::string_view name) const { return typed<bool>(value(name), name); }
 double Parameters::number(std::string_view name) const { return typed<double>(value(name), name); }
+const Texts& Parameters::texts(std::string_view name) const {
+  return typed<Texts>(value(name), name);
+}
 const Map& Parameters::map(std::string_view name) const { return typed<Map>(value(name), name); }
 
 std::int64_t Parameters::integer(std::string_view name) const {

@@ -25,7 +25,8 @@ struct Map {
   bool operator==(const Map&) const = default;
 };
 
-using Value = std::variant<bool, std::int64_t, double, std::string, Map>;
+using Texts = std::vector<std::string>;
+using Value = std::variant<bool, std::int64_t, double, std::string, Map, Texts>;
 
 /// A value as TOML.
 std::string to_text(const Value& value);
@@ -58,6 +59,8 @@ struct Parameter {
                           std::string meaning);
   /// Empty by default.
   static Parameter path(std::string name, Owner owner, std::string meaning);
+  /// A list of files, or just one. Empty by default.
+  static Parameter paths(std::string name, Owner owner, std::string meaning);
 
   /// What it accepts, in words: "a whole number from 1 to 5".
   [[nodiscard]] std::string accepted() const;
@@ -81,6 +84,7 @@ class Parameters {
   [[nodiscard]] std::int64_t integer(std::string_view name) const;
   [[nodiscard]] double number(std::string_view name) const;
   [[nodiscard]] const std::string& text(std::string_view name) const;
+  [[nodiscard]] const Texts& texts(std::string_view name) const;
   [[nodiscard]] const Map& map(std::string_view name) const;
   [[nodiscard]] const Value& value(std::string_view name) const;
   /// An integer whose range in the table fits `Integer`.

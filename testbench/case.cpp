@@ -2,9 +2,8 @@
 
 #include <chrono>
 
-#include "daqloop/testbench/loop/model_loop.hpp"
+#include "daqloop/testbench/comparison.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
-#include "daqloop/testbench/loop/rtl_loop.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -23,32 +22,6 @@ Result blank_result(const Case& planned, const Parameters& parameters) {
           .seed = parameters.integer_as<std::uint64_t>("run.seed"),
           .parameters = values_of(parameters),
           .skip_reason = planned.skip_reason};
-}
-
-void run_loop(const Case& planned, const Parameters& parameters, Bench& bench, FrameBook& frames,
-              Result& result) {
-  Findings& findings = result.findings;
-  HostEnd host(parameters, bench.receiver, bench.judge->sink());
-  Ledger ledger{.items = bench.items, .item_bytes = bench.receiver.layout.item_bytes};
-  if (runs_rtl(parameters)) {
-    bench.board.recipe.replacements = planned.rtl_folder;
-    if (!planned.rtl_folder.empty())
-      bench.board.recipe.parameters.merge(bench.board.default_parameters);
-    const sim::BuiltBoard board = sim::build_board(bench.board.recipe);
-    result.rtl_hash = board.rtl_hash;
-    result.replaced_modules = board.replaced_modules;
-    if (!run_rtl_loop(parameters, board.library, capture_path(planned, parameters), bench, frames,
-                      host, ledger, findings)) {
-      return;
-    }
-  } else {
-    run_model_loop(bench, frames, host, ledger.link);
-  }
-  ledger.host = host.finish();
-  ledger.produced = bench.model->made_items(bench.source->items_produced());
-  ledger.processed = bench.judge->conclude(findings);
-  findings.checks.push_back(frames.conclude());
-  audit(ledger, parameters, findings);
 }
 
 }  // namespace
@@ -82,10 +55,10 @@ Result run_case(const Case& planned, const Chains& chains) {
   Parameters parameters = resolve(planned, chain);
   if (!planned.skip_reason.empty()) return blank_result(planned, parameters);
 
-  FrameBook frames;
-  Bench bench = chain.prepare(parameters, planned.backend, frames);
   Result result = blank_result(planned, parameters);
-  run_loop(planned, parameters, bench, frames, result);
+  chain.run({parameters, planned.backend, planned.rtl_folder, capture_path(planned, parameters)},
+            result);
+  result.parameters = values_of(parameters);
   result.wall_time_s =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
   return result;

@@ -1,40 +1,12 @@
 #pragma once
-#include <filesystem>
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "daqloop/core/parameters.hpp"
-#include "daqloop/host/receiver.hpp"
-#include "daqloop/kernels/backend.hpp"
-#include "daqloop/reference/board_model.hpp"
-#include "daqloop/sim/source.hpp"
-#include "daqloop/testbench/loop/board_plan.hpp"
-#include "daqloop/testbench/loop/frame_book.hpp"
-#include "daqloop/testbench/result.hpp"
+#include "daqloop/testbench/process_job.hpp"
+#include "daqloop/testbench/trial.hpp"
 
 namespace daqloop::testbench {
-
-/// A chain's host processing, with the checks on what comes out of it.
-class Judge {
- public:
-  virtual ~Judge() = default;
-  /// Where the receiver delivers frames.
-  virtual host::FrameSink& sink() = 0;
-  /// Waits for the last frame, and adds checks, metrics and figures. Returns how many items the
-  /// kernels counted.
-  virtual std::uint64_t conclude(Findings& findings) = 0;
-};
-
-/// The parts of one case that differ between chains.
-struct Bench {
-  std::unique_ptr<sim::Source> source;
-  BoardPlan board;
-  std::unique_ptr<reference::BoardModel> model;
-  host::ReceiverSettings receiver;
-  std::unique_ptr<Judge> judge;
-  std::string items;  ///< What the data consist of, in the plural: "readings".
-};
 
 /// One instrument's path. No command knows a chain by anything but this.
 struct Chain {
@@ -44,13 +16,13 @@ struct Chain {
   ParameterTable (*parameters)();
   /// Throws InputError for values that do not go together. Quick: it runs before any case does.
   void (*validate)(const Parameters& parameters);
-  /// Writes values that it derives, such as a fit window, back into `parameters`.
-  /// The judge takes each frame's expected bytes from `frames`.
-  Bench (*prepare)(Parameters& parameters, kernels::Backend backend, FrameBook& frames);
+  /// One pass through the loop. Writes values that it derives, such as a fit window, back into the
+  /// trial's parameters.
+  void (*run)(const Trial& trial, Result& result);
 
   ParameterTable (*process_parameters)();
-  Findings (*process)(const std::filesystem::path& file, Parameters& parameters,
-                      kernels::Backend backend, int threads);
+  Findings (*process)(const ProcessJob& job, Parameters& parameters);
+  std::optional<Streaming> streaming = {};
 };
 
 using Chains = std::vector<Chain>;

@@ -43,6 +43,15 @@ std::optional<Map> to_map(const toml::array& array) {
   return sound ? std::optional(map) : std::nullopt;
 }
 
+std::optional<Texts> to_texts(const toml::array& array) {
+  Texts texts;
+  for (const toml::node& item : array) {
+    if (!item.is_string()) return std::nullopt;
+    texts.push_back(item.as_string()->get());
+  }
+  return texts;
+}
+
 Value to_value(const toml::node& node, const std::string& name, const std::string& origin) {
   if (const auto* flag = node.as_boolean()) return flag->get();
   if (const auto* whole = node.as_integer()) return whole->get();
@@ -50,7 +59,10 @@ Value to_value(const toml::node& node, const std::string& name, const std::strin
   if (const auto* text = node.as_string()) return text->get();
   if (const auto* array = node.as_array()) {
     if (std::optional<Map> map = to_map(*array)) return std::move(*map);
-    throw InputError("{}: {}: an array must be rows of numbers, all of one length", origin, name);
+    if (std::optional<Texts> texts = to_texts(*array)) return std::move(*texts);
+    throw InputError(
+        "{}: {}: an array must be rows of numbers, all of one length, or a list of text", origin,
+        name);
   }
   throw InputError("{}: {}: no parameter takes a date, a time or a table", origin, name);
 }
@@ -95,32 +107,54 @@ fs::path recordings_folder() {
   return folder != nullptr && *folder != 0 ? folder : "../shared/data";
 }
 
-// Makes file names absolute, so that they mean the same to every process.
+// Makes a file name absolute, so that it means the same to every process.
+void locate_file(std::string& name, const std::string& key, const std::string& origin,
+                 const fs::path& scenario_folder, Case& planned) {
+  if (name.empty()) return;
+  fs::path file = origin == "--set" ? fs::path(name) : scenario_folder / name;
+  if (name.starts_with(kDataPrefix)) {
+    if (!is_directory(recordings_folder())) {
+      planned.skip_reason =
+          fmt::format("needs the recording {}, but there is no folder {}: set DAQLOOP_DATA",
+                      name.substr(kDataPrefix.size()), recordings_folder().string());
+      return;
+    }
+    file = recordings_folder() / name.substr(kDataPrefix.size());
+  }
+  try {
+    open_input(file);
+  } catch (const InputError& error) {
+    throw InputError("{}: {}: {}", origin, key, error.what());
+  }
+  name = fs::canonical(file).string();
+}
+
 void locate_files(Case& planned, const ParameterTable& table, const fs::path& scenario_folder) {
   for (const Parameter& parameter : table) {
     const auto found = planned.settings.find(parameter.name);
     if (!parameter.is_path || found == planned.settings.end()) continue;
     auto& [value, origin] = found->second;
-    auto* name = std::get_if<std::string>(&value);
-    if (name == nullptr || name->empty()) continue;
-
-    fs::path file = origin == "--set" ? fs::path(*name) : scenario_folder / *name;
-    if (name->starts_with(kDataPrefix)) {
-      if (!is_directory(recordings_folder())) {
-        planned.skip_reason =
-            fmt::format("needs the recording {}, but there is no folder {}: set DAQLOOP_DATA",
-                        name->substr(kDataPrefix.size()), recordings_folder().string());
-        continue;
-      }
-      file = recordings_folder() / name->substr(kDataPrefix.size());
+    if (auto* name = std::get_if<std::string>(&value)) {
+      locate_file(*name, parameter.name, origin, scenario_folder, planned);
+    } else if (auto* names = std::get_if<Texts>(&value)) {
+      for (std::string& each : *names)
+        locate_file(each, parameter.name, origin, scenario_folder, planned);
     }
-    try {
-      open_input(file);
-    } catch (const InputError& error) {
-      throw InputError("{}: {}: {}", origin, parameter.name, error.what());
-    }
-    *name = fs::canonical(file).string();
   }
+}
+
+// "a,b", or "[a, b]" as a shell leaves it when it takes the quotes away.
+Texts split_file_names(std::string_view list) {
+  std::error_code unknown;
+  if (fs::exists(list, unknown)) return {std::string(list)};
+  if (list.starts_with('[') && list.ends_with(']')) list = list.substr(1, list.size() - 2);
+  Texts names;
+  while (!list.empty()) {
+    const std::size_t comma = std::min(list.find(','), list.size());
+    names.emplace_back(formats::trim(list.substr(0, comma)));
+    list.remove_prefix(std::min(comma + 1, list.size()));
+  }
+  return names;
 }
 
 bool is_scenario(const fs::directory_entry& entry) {
@@ -212,15 +246,18 @@ std::pair<std::string, Setting> parse_override(const std::string& text,
   if (equals == std::string::npos) throw InputError("--set {}: must be key=value", text);
   const std::string name(formats::trim(std::string_view(text).substr(0, equals)));
   const std::string bare(formats::trim(std::string_view(text).substr(equals + 1)));
-  const bool takes_text = std::any_of(table.begin(), table.end(), [&](const Parameter& row) {
-    return row.name == name && std::holds_alternative<std::string>(row.fallback);
-  });
+  const auto row = std::find_if(table.begin(), table.end(),
+                                [&](const Parameter& each) { return each.name == name; });
+  const bool takes_list = row != table.end() && std::holds_alternative<Texts>(row->fallback);
+  const bool takes_text =
+      takes_list || (row != table.end() && std::holds_alternative<std::string>(row->fallback));
 
-  Setting setting{bare, "--set"};
+  Setting setting{takes_list ? Value(split_file_names(bare)) : Value(bare), "--set"};
   try {
     const toml::table parsed = toml::parse("value = " + bare);
     const toml::node& node = *parsed.get("value");
-    if (parsed.size() == 1 && (node.is_string() || !takes_text)) {
+    if (parsed.size() == 1 &&
+        (node.is_string() || !takes_text || (takes_list && node.is_array()))) {
       setting.value = to_value(node, name, setting.origin);
     }
   } catch (const toml::parse_error&) {  // Not TOML, so it is the bare string.

@@ -35,8 +35,8 @@ bool process(const Chain& chain, const std::vector<std::filesystem::path>& files
     Result& result = outcome.results[index];
     Parameters parameters = given;
     try {
-      result.findings = chain.process(files[index], parameters, outcome.backend,
-                                      static_cast<int>(job_count(options)));
+      result.findings = chain.process(
+          {files[index], outcome.backend, static_cast<int>(job_count(options))}, parameters);
     } catch (const std::exception& error) {
       result.findings.checks = {unfinished_check(error.what())};
       if (index > 0) write_output(options.out, outcome);

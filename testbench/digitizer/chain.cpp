@@ -113,11 +113,16 @@ Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frame
           .items = "bytes"};
 }
 
+void run(const Trial& trial, Result& result) { run_framed_loop(prepare, trial, result); }
+
+Findings process(const ProcessJob& job, Parameters& parameters) {
+  return process_file(job.file, parameters, job.backend, job.threads);
+}
+
 }  // namespace
 
 Chain chain() {
-  return {"digitizer", board_recipe(),     parameters,  validate,
-          prepare,     process_parameters, process_file};
+  return {"digitizer", board_recipe(), parameters, validate, run, process_parameters, process};
 }
 
 }  // namespace daqloop::testbench::digitizer

@@ -1,7 +1,7 @@
 #pragma once
-#include "daqloop/testbench/chain.hpp"
 #include "daqloop/testbench/digitizer/figures.hpp"
 #include "daqloop/testbench/digitizer/subject.hpp"
+#include "daqloop/testbench/loop/bench.hpp"
 
 namespace daqloop::testbench::digitizer {
 

@@ -8,6 +8,17 @@
 
 namespace daqloop::testbench {
 
+std::filesystem::path build_planned(const BoardPlan& plan, const Trial& trial, Result& result) {
+  sim::BoardRecipe recipe = plan.recipe;
+  recipe.replacements = trial.rtl_folder;
+  if (!trial.rtl_folder.empty())
+    recipe.parameters.insert(plan.default_parameters.begin(), plan.default_parameters.end());
+  const sim::BuiltBoard board = sim::build_board(recipe);
+  result.rtl_hash = board.rtl_hash;
+  result.replaced_modules = board.replaced_modules;
+  return board.library;
+}
+
 ParameterTable framing_parameters() {
   using P = Parameter;
   using enum Owner;
@@ -29,22 +40,27 @@ void validate_framing(const Parameters& parameters) {
   }
 }
 
-BoardPlan framed_plan(const Parameters& parameters, sim::BoardRecipe recipe,
-                      std::initializer_list<RtlParameter> rtl_parameters) {
-  const auto word = [&](const char* name) { return parameters.integer_as<std::uint32_t>(name); };
-  const auto resend_cycles = static_cast<std::uint32_t>(
-      std::lround(parameters.number("board.resend_us") * 1e6 / sim::kNetworkPeriodPs));
-  BoardPlan plan{.recipe = std::move(recipe),
-                 .resend_cycles = resend_cycles,
-                 .setup = {{registers::kStream, word("board.stream")},
-                           {registers::kResendCycles, resend_cycles},
-                           {registers::kFirstFrame, word("board.first_frame")},
-                           {registers::kFirstSequence, word("board.first_sequence")}}};
+BoardPlan plan_board(const Parameters& parameters, sim::BoardRecipe recipe,
+                     std::initializer_list<RtlParameter> rtl_parameters) {
+  BoardPlan plan{.recipe = std::move(recipe)};
   for (const auto& [name, rtl_name] : rtl_parameters) {
     const bool* flag = std::get_if<bool>(&parameters.value(name));
     (parameters.is_default(name) ? plan.default_parameters : plan.recipe.parameters)[rtl_name] =
         flag != nullptr ? std::int64_t{*flag} : parameters.integer(name);
   }
+  return plan;
+}
+
+BoardPlan framed_plan(const Parameters& parameters, sim::BoardRecipe recipe,
+                      std::initializer_list<RtlParameter> rtl_parameters) {
+  const auto word = [&](const char* name) { return parameters.integer_as<std::uint32_t>(name); };
+  BoardPlan plan = plan_board(parameters, std::move(recipe), rtl_parameters);
+  plan.resend_cycles = static_cast<std::uint32_t>(
+      std::lround(parameters.number("board.resend_us") * 1e6 / sim::kNetworkPeriodPs));
+  plan.setup = {{registers::kStream, word("board.stream")},
+                {registers::kResendCycles, plan.resend_cycles},
+                {registers::kFirstFrame, word("board.first_frame")},
+                {registers::kFirstSequence, word("board.first_sequence")}};
   return plan;
 }
 

@@ -5,7 +5,7 @@
 
 #include "daqloop/core/parameters.hpp"
 #include "daqloop/host/receiver.hpp"
-#include "daqloop/sim/board/builder.hpp"
+#include "daqloop/testbench/trial.hpp"
 
 namespace daqloop::testbench {
 
@@ -28,6 +28,10 @@ struct BoardPlan {
   std::vector<RegisterWrite> setup;
 };
 
+/// Finds or builds the board, with the trial's replacements, and names it in the result. Returns
+/// its library.
+std::filesystem::path build_planned(const BoardPlan& plan, const Trial& trial, Result& result);
+
 /// The registers of a board whose datagrams have our header.
 ParameterTable framing_parameters();
 void validate_framing(const Parameters& parameters);
@@ -37,7 +41,10 @@ struct RtlParameter {
   const char* rtl_name;
 };
 
-/// With the writes of the framing registers, and these RTL parameters: integers or flags.
+/// With these RTL parameters: integers or flags.
+BoardPlan plan_board(const Parameters& parameters, sim::BoardRecipe recipe,
+                     std::initializer_list<RtlParameter> rtl_parameters);
+/// The same, with the writes of the framing registers.
 BoardPlan framed_plan(const Parameters& parameters, sim::BoardRecipe recipe,
                       std::initializer_list<RtlParameter> rtl_parameters);
 host::ReceiverSettings framed_receiver(const Parameters& parameters, host::HeaderLayout layout,

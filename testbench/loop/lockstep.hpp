@@ -5,7 +5,7 @@
 #include "daqloop/core/files.hpp"
 #include "daqloop/formats/capture.hpp"
 #include "daqloop/sim/simulator.hpp"
-#include "daqloop/testbench/chain.hpp"
+#include "daqloop/testbench/loop/bench.hpp"
 #include "daqloop/testbench/loop/expectation.hpp"
 #include "daqloop/testbench/loop/host_end.hpp"
 #include "daqloop/testbench/loop/wire_monitor.hpp"

@@ -1,5 +1,5 @@
 #pragma once
-#include "daqloop/testbench/chain.hpp"
+#include "daqloop/testbench/loop/bench.hpp"
 #include "daqloop/testbench/loop/host_end.hpp"
 
 namespace daqloop::testbench {

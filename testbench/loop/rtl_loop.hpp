@@ -1,7 +1,7 @@
 #pragma once
 #include <filesystem>
 
-#include "daqloop/testbench/chain.hpp"
+#include "daqloop/testbench/loop/bench.hpp"
 #include "daqloop/testbench/loop/host_end.hpp"
 
 namespace daqloop::testbench {

@@ -70,10 +70,16 @@ Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frame
           .items = "readings"};
 }
 
+void run(const Trial& trial, Result& result) { run_framed_loop(prepare, trial, result); }
+
+Findings process(const ProcessJob& job, Parameters& parameters) {
+  return process_file(job.file, parameters, job.backend, job.threads);
+}
+
 }  // namespace
 
 Chain chain() {
-  return {"tcspc", board_recipe(), parameters, validate, prepare, process_parameters, process_file};
+  return {"tcspc", board_recipe(), parameters, validate, run, process_parameters, process};
 }
 
 }  // namespace daqloop::testbench::tcspc

@@ -1,6 +1,6 @@
 #pragma once
 #include "daqloop/host/tcspc/pipeline.hpp"
-#include "daqloop/testbench/chain.hpp"
+#include "daqloop/testbench/loop/bench.hpp"
 #include "daqloop/testbench/tcspc/examiner.hpp"
 
 namespace daqloop::testbench::tcspc {

@@ -1,0 +1,13 @@
+#pragma once
+#include "daqloop/testbench/process_job.hpp"
+
+namespace daqloop::testbench::jungfrau {
+
+ParameterTable process_parameters();
+/// The files that each stand for one recording: a run's .raw files and master file are one.
+std::vector<std::filesystem::path> distinct_recordings(
+    const std::vector<std::filesystem::path>& files);
+/// Takes this rank's share of the modules, and writes `job.data_file`.
+Findings process_recording(const ProcessJob& job, Parameters& parameters);
+
+}  // namespace daqloop::testbench::jungfrau
