@@ -1,5 +1,6 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
 
 # Looked for on every run of CMake, so that a toolkit installed later is found.
 if(DAQLOOP_CUDA AND NOT CMAKE_CUDA_COMPILER)
@@ -46,7 +47,7 @@ else()
   daqloop_module(kernels USES core EXCLUDE "/cuda/[^/]*$")
   message(STATUS "Back ends: CPU only")
 endif()
-target_link_libraries(daqloop_kernels PRIVATE OpenMP::OpenMP_CXX PkgConfig::highway)
+target_link_libraries(daqloop_kernels PRIVATE OpenMP::OpenMP_CXX PkgConfig::highway PkgConfig::lz4)
 
 # The estimators keep their sums in registers only once their small loops are inlined and unrolled,
 # and ISO mode would otherwise forbid fused multiply-adds.
