@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <utility>
 
 namespace daqloop::formats {
 
@@ -7,6 +8,7 @@ namespace daqloop::formats {
 class Hdf5Handle {
  public:
   explicit Hdf5Handle(std::int64_t id) : id_(id) {}
+  Hdf5Handle(Hdf5Handle&& other) noexcept : id_(other.release()) {}
   Hdf5Handle(const Hdf5Handle&) = delete;
   Hdf5Handle& operator=(const Hdf5Handle&) = delete;
   ~Hdf5Handle() { close(); }
@@ -14,6 +16,8 @@ class Hdf5Handle {
   operator std::int64_t() const { return id_; }
   /// For an object whose closing writes data, and so can fail: negative if it does.
   int close();
+  /// Gives the identifier up, and leaves it open.
+  std::int64_t release() { return std::exchange(id_, -1); }
 
  private:
   std::int64_t id_;

@@ -21,13 +21,14 @@ struct Experiment {
   double exposure_s = NAN;  ///< Of one frame.
   double period_s = NAN;
   double distance_mm = NAN;
-  double beam_column = NAN;  ///< In pixels of the written image. Its centre, if not known.
+  double beam_column = NAN;  ///< In pixels of the written image, from its first corner.
   double beam_row = NAN;
   double sensor_thickness_um = 320;
 };
 
-/// Streams images into an NXmx file, which appears whole or not at all. The data have the whole
-/// detector's shape; modules that are not taken read as invalid, and take no room.
+/// Streams images into an NXmx file (docs/jungfrau-output.md), which appears whole or not at all.
+/// The data have the whole detector's shape; modules that are not taken read as invalid, and take
+/// no room.
 class NxmxWriter {
  public:
   /// `calibration` has an entry for each taken module, or none. Its masks make pixel_mask, and its
