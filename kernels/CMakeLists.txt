@@ -53,3 +53,5 @@ target_link_libraries(daqloop_kernels PRIVATE OpenMP::OpenMP_CXX PkgConfig::high
 # and ISO mode would otherwise forbid fused multiply-adds.
 set_source_files_properties(tcspc/cpu/fitting.cpp PROPERTIES COMPILE_OPTIONS
                             "-O3;-ffp-contract=fast;-fno-math-errno")
+# A fused multiply-add would round otherwise than the GPU, and than a CPU without one.
+set_source_files_properties(jungfrau/cpu/simd.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
