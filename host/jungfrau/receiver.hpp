@@ -12,7 +12,8 @@ namespace daqloop::host::jungfrau {
 struct ReceiverSettings {
   Detector detector;
   std::size_t open_frames = 4;  ///< How many may be filling at once.
-  /// How long an incomplete frame waits after its latest datagram, or one of a later frame.
+  /// How long incomplete frames wait after the stream's latest new datagram, of any frame. While
+  /// the stream flows, they wait until their room is needed.
   std::chrono::nanoseconds timeout{1'000'000};
   /// If known, frames from this one on come out even if all their datagrams are lost.
   std::optional<std::uint64_t> first_frame;
@@ -50,7 +51,7 @@ struct ReceiverCounters {
 /// clock: it is given the time.
 class Receiver {
  public:
-  /// The transport and the sink must outlive it.
+  /// The transport and the sink must outlive it. Throws std::invalid_argument for bad settings.
   Receiver(ReceiverSettings settings, Transport& transport, FrameSink& sink);
   ~Receiver();
 
