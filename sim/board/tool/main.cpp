@@ -32,7 +32,8 @@ int main() {
     const std::vector<fs::path> digitizer = {"stream", "net", "digitizer"};
     ship({{.top = "tcspc_board", .folders = {"stream", "net", "tcspc"}},
           {.top = "digitizer_board", .folders = digitizer},
-          {.top = "digitizer_board", .folders = digitizer, .parameters = {{"Interleaved", 1}}}});
+          {.top = "digitizer_board", .folders = digitizer, .parameters = {{"Interleaved", 1}}},
+          {.top = "jungfrau_board", .folders = {"stream", "net", "jungfrau"}}});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;
