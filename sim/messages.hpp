@@ -17,7 +17,8 @@ struct PlatformSetup {
   std::uint64_t seed = 0;
   std::uint64_t stimulus_period_ps = 0;
   std::uint64_t stimulus_cycle_bytes = 0;
-  LinkSettings link;
+  std::vector<LinkSettings> links = {
+      {}};  ///< One for each of the board's. All stall as the first does.
 };
 
 struct RegisterAccess {
@@ -27,11 +28,16 @@ struct RegisterAccess {
   bool refused = false;
 };
 
+struct LinkFrame {
+  Bytes bytes;
+  std::uint32_t link = 0;
+};
+
 struct Quantum {
   std::uint64_t stimulus_cycles = 0;  ///< Its length. Beyond `stimulus`, the bus is idle.
   Bytes stimulus;
   std::vector<RegisterAccess> accesses;
-  std::vector<Bytes> host_frames;  ///< They enter the link as the quantum starts.
+  std::vector<LinkFrame> host_frames;  ///< They enter the link as the quantum starts.
 };
 
 struct Departure {
@@ -40,12 +46,13 @@ struct Departure {
   std::uint64_t end_ps = 0;
   std::uint64_t free_ps = 0;  ///< When the link could take another.
   Fate fate;
+  std::uint32_t link = 0;
 };
 
 struct QuantumReport {
   std::uint64_t now_ps = 0;
-  std::vector<Departure> departures;
-  std::vector<Bytes> arrivals;  ///< At the host, in order, with the link's faults.
+  std::vector<Departure> departures;  ///< In the order of their ends.
+  std::vector<Bytes> arrivals;        ///< At the host, in order, with the link's faults.
   std::vector<Fate> host_frame_fates;
   std::vector<RegisterAccess> replies;
   std::vector<std::uint64_t> dropped_cycles;  ///< Counted from the start of this quantum.

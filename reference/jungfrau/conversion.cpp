@@ -133,6 +133,20 @@ std::vector<double> tile_of(std::span<const double> values, const Processing& pr
   return tile;
 }
 
+std::vector<std::uint32_t> pixels_of_tile(const Processing& processing) {
+  const bool widened = processing.double_pixels != DoublePixels::keep;
+  const std::vector<Place> columns = places(kColumns, widened);
+  std::vector<std::uint32_t> pixels;
+  for (const Place& row : places(kRows, widened)) {
+    for (const Place& column : columns)
+      pixels.push_back(static_cast<std::uint32_t>(row.source * kColumns + column.source));
+    pixels.insert(pixels.end(), processing.gap_columns, kPixels);
+  }
+  pixels.insert(pixels.end(), processing.gap_rows * (columns.size() + processing.gap_columns),
+                kPixels);
+  return pixels;
+}
+
 DarkMaps::DarkMaps() : wrong_stage_(kPixels) { moments_.fill(std::vector<Moments>(kPixels)); }
 
 void DarkMaps::add(Words frame, std::size_t stage) {

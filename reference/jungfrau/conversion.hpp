@@ -44,6 +44,9 @@ class Converter {
 std::vector<double> tile_of(std::span<const double> values, const Processing& processing,
                             std::uint64_t image);
 
+/// For each place of a tile, the module's pixel that covers it; kPixels in a gap.
+std::vector<std::uint32_t> pixels_of_tile(const Processing& processing);
+
 /// Pedestals, noise and mask from dark frames.
 class DarkMaps {
  public:

@@ -18,36 +18,46 @@ DaqloopBoardConfig configuration(const PlatformSetup& setup) {
           .stimulus_period_ps = setup.stimulus_period_ps,
           .stimulus_phase_ps = phase_ps,
           .network_period_ps = kNetworkPeriodPs,
-          .tx_stall_probability = setup.link.stall_probability,
-          .rx_gap_probability = setup.link.stall_probability};
+          .tx_stall_probability = setup.links.at(0).stall_probability,
+          .rx_gap_probability = setup.links.at(0).stall_probability};
 }
 
 }  // namespace
 
 BoardModule::BoardModule(const sc_core::sc_module_name& name, const PlatformSetup& setup)
-    : sc_module(name), setup_(setup), board_(setup.board_library, configuration(setup)) {
-  rx.register_b_transport(this, &BoardModule::receive);
-}
+    : sc_module(name),
+      tx("tx", setup.links.size()),
+      rx("rx", setup.links.size()),
+      setup_(setup),
+      board_(setup.board_library, configuration(setup)),
+      hold_until_ps_(setup.links.size()) {}
 
-void BoardModule::receive(tlm::tlm_generic_payload& transaction, sc_core::sc_time& delay) {
-  inbox_.put(transaction, delay);
+bool BoardModule::expects_frames() const {
+  for (const Inbox& inbox : rx) {
+    if (!inbox.empty()) return true;
+  }
+  return false;
 }
 
 void BoardModule::run(const Quantum& quantum, QuantumReport& report) {
-  if (board_.info().stimulus_bytes != setup_.stimulus_cycle_bytes || board_.info().links != 1) {
-    report.faults.push_back(fmt::format(
-        "the board has {} stimulus bytes and {} links, expected {} and 1",
-        board_.info().stimulus_bytes, board_.info().links, setup_.stimulus_cycle_bytes));
+  const DaqloopBoardInfo info = board_.info();
+  if (info.stimulus_bytes != setup_.stimulus_cycle_bytes || info.links != tx.size()) {
+    report.faults.push_back(
+        fmt::format("the board has {} stimulus bytes and {} links, expected {} and {}",
+                    info.stimulus_bytes, info.links, setup_.stimulus_cycle_bytes, tx.size()));
     return;
   }
   const std::clock_t started = std::clock();
   const std::uint64_t until_ps =
       picoseconds() + quantum.stimulus_cycles * setup_.stimulus_period_ps;
-  const std::vector<Inbox::Arrival> arrivals = inbox_.take_until(until_ps);
+  std::vector<std::vector<Inbox::Arrival>> arrivals(rx.size());
   std::vector<DaqloopFrame> frames;
-  frames.reserve(arrivals.size());
-  for (const auto& [time_ps, frame] : arrivals) {
-    frames.push_back({0, static_cast<std::uint32_t>(frame.size()), frame.data(), time_ps, time_ps});
+  for (std::uint32_t link = 0; link < rx.size(); ++link) {
+    arrivals[link] = rx[link].take_until(until_ps);
+    for (const auto& [time_ps, frame] : arrivals[link]) {
+      frames.push_back(
+          {link, static_cast<std::uint32_t>(frame.size()), frame.data(), time_ps, time_ps});
+    }
   }
   std::vector<DaqloopRegisterAccess> accesses;
   accesses.reserve(quantum.accesses.size());
@@ -58,10 +68,10 @@ void BoardModule::run(const Quantum& quantum, QuantumReport& report) {
 
   DaqloopEvents events =
       board_.advance({until_ps, quantum.stimulus.data(), cycles, frames.data(), frames.size(),
-                      accesses.data(), accesses.size(), &hold_until_ps_});
+                      accesses.data(), accesses.size(), hold_until_ps_.data()});
   handle(events, report);
   while (report.faults.empty() && events.now_ps < until_ps) {
-    events = board_.advance({.until_ps = until_ps, .hold_until_ps = &hold_until_ps_});
+    events = board_.advance({.until_ps = until_ps, .hold_until_ps = hold_until_ps_.data()});
     handle(events, report);
   }
   if (report.faults.empty() && events.queued_stimulus_cycles != 0) {
@@ -75,7 +85,8 @@ void BoardModule::run(const Quantum& quantum, QuantumReport& report) {
 void BoardModule::handle(const DaqloopEvents& events, QuantumReport& report) {
   for (const DaqloopFrame& sent : std::span(events.sent, events.sent_count)) {
     Bytes frame(sent.data, sent.data + sent.size_bytes);
-    hold_until_ps_ = send_frame(tx, frame, sent.start_ps, std::max(sent.end_ps, picoseconds()));
+    hold_until_ps_[sent.link] =
+        send_frame(tx[sent.link], frame, sent.start_ps, std::max(sent.end_ps, picoseconds()));
   }
   for (const auto& reply : std::span(events.replies, events.reply_count)) {
     report.replies.push_back({reply.address, reply.value, reply.is_write != 0, reply.refused != 0});

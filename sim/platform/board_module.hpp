@@ -1,6 +1,5 @@
 #pragma once
 #include <tlm_utils/simple_initiator_socket.h>
-#include <tlm_utils/simple_target_socket.h>
 
 #include "daqloop/sim/board/library.hpp"
 #include "daqloop/sim/messages.hpp"
@@ -11,23 +10,21 @@ namespace daqloop::sim::platform {
 /// The Verilated board. It runs ahead of the kernel, and waits for it once for each frame sent.
 class BoardModule : public sc_core::sc_module {
  public:
-  tlm_utils::simple_initiator_socket<BoardModule> tx{"tx"};
-  tlm_utils::simple_target_socket<BoardModule> rx{"rx"};
+  sc_core::sc_vector<tlm_utils::simple_initiator_socket<BoardModule>> tx;
+  sc_core::sc_vector<Inbox> rx;
 
   BoardModule(const sc_core::sc_module_name& name, const PlatformSetup& setup);
 
   /// From a SystemC thread. Adds the board's part to the report.
   void run(const Quantum& quantum, QuantumReport& report);
-  [[nodiscard]] bool expects_frames() const { return !inbox_.empty(); }
+  [[nodiscard]] bool expects_frames() const;
 
  private:
-  void receive(tlm::tlm_generic_payload& transaction, sc_core::sc_time& delay);
   void handle(const DaqloopEvents& events, QuantumReport& report);
 
   PlatformSetup setup_;
   LoadedBoard board_;
-  Inbox inbox_;
-  std::uint64_t hold_until_ps_ = 0;
+  std::vector<std::uint64_t> hold_until_ps_;
   std::uint64_t earlier_cycles_ = 0;  // Of stimulus, in earlier quanta.
   double cpu_s_ = 0;
 };

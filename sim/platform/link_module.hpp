@@ -15,8 +15,8 @@ class LinkModule : public sc_core::sc_module {
   tlm_utils::simple_target_socket<LinkModule> in{"in"};
   tlm_utils::simple_initiator_socket<LinkModule> out{"out"};
 
-  LinkModule(const sc_core::sc_module_name& name, const PlatformSetup& setup)
-      : sc_module(name), wire_(setup.link, setup.seed, basename()) {
+  LinkModule(const sc_core::sc_module_name& name, const PlatformSetup& setup, std::uint32_t link)
+      : sc_module(name), wire_(setup.links.at(link), setup.seed, basename()), link_(link) {
     in.register_b_transport(this, &LinkModule::carry);
   }
 
@@ -32,14 +32,15 @@ class LinkModule : public sc_core::sc_module {
         wire_.carry(frame, transaction.get_extension<FirstByte>()->time_ps, picoseconds(delay));
     for (const std::uint64_t time_ps : crossing.arrivals_ps)
       send_frame(out, frame, time_ps, time_ps);
-    log_.push_back(
-        {std::move(original), crossing.start_ps, crossing.end_ps, crossing.free_ps, crossing.fate});
+    log_.push_back({std::move(original), crossing.start_ps, crossing.end_ps, crossing.free_ps,
+                    crossing.fate, link_});
     free_ps_ = crossing.free_ps;
     delay = delay_until(free_ps_);
     transaction.set_response_status(tlm::TLM_OK_RESPONSE);
   }
 
   Wire wire_;
+  std::uint32_t link_;
   std::vector<Departure> log_;
   std::uint64_t free_ps_ = 0;
 };

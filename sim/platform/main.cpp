@@ -1,6 +1,7 @@
-// The simulator process: a board and its link on SystemC, stepped by a worker over a channel.
+// The simulator process: a board and its links on SystemC, stepped by a worker over a channel.
 #include <cstdio>
 #include <cstdlib>
+#include <deque>
 
 #include "daqloop/core/process.hpp"
 #include "daqloop/sim/platform/board_module.hpp"
@@ -9,30 +10,40 @@
 namespace daqloop::sim::platform {
 namespace {
 
+// Both directions of a link, and the host's end of it.
+struct Cable {
+  Cable(const PlatformSetup& setup, std::uint32_t link, const std::string& suffix)
+      : to_host(("link_to_host" + suffix).c_str(), setup, link),
+        to_board(("link_to_board" + suffix).c_str(), setup, link),
+        host_tx(("host_tx" + suffix).c_str()),
+        host_rx(("host_rx" + suffix).c_str()) {
+    to_host.out.bind(host_rx.in);
+    host_tx.bind(to_board.in);
+  }
+
+  LinkModule to_host;
+  LinkModule to_board;
+  tlm_utils::simple_initiator_socket<Cable> host_tx;
+  Inbox host_rx;
+};
+
 class Platform : public sc_core::sc_module {
  public:
   SC_HAS_PROCESS(Platform);
 
   Platform(const sc_core::sc_module_name& name, const PlatformSetup& setup, Channel& worker)
-      : sc_module(name),
-        worker_(worker),
-        board_("board", setup),
-        to_host_("link_to_host", setup),
-        to_board_("link_to_board", setup) {
-    board_.tx.bind(to_host_.in);
-    to_host_.out.bind(host_rx_);
-    host_tx_.bind(to_board_.in);
-    to_board_.out.bind(board_.rx);
-    host_rx_.register_b_transport(this, &Platform::receive);
+      : sc_module(name), worker_(worker), board_("board", setup) {
+    for (std::uint32_t link = 0; link < setup.links.size(); ++link) {
+      // A link's name keys its random draws.
+      Cable& cable = cables_.emplace_back(setup, link, link == 0 ? "" : std::to_string(link));
+      board_.tx[link].bind(cable.to_host.in);
+      cable.to_board.out.bind(board_.rx[link].in);
+    }
     SC_THREAD(serve);
     set_stack_size(8 << 20);  // The Verilated model runs on this stack.
   }
 
  private:
-  void receive(tlm::tlm_generic_payload& transaction, sc_core::sc_time& delay) {
-    inbox_.put(transaction, delay);
-  }
-
   // Simulated time stands still while this waits for the worker: that is the lockstep.
   void serve() {
     while (const std::optional<Bytes> message = worker_.receive()) {
@@ -42,27 +53,33 @@ class Platform : public sc_core::sc_module {
 
   QuantumReport run(Quantum quantum) {
     QuantumReport report;
-    for (Bytes& frame : quantum.host_frames)
-      send_frame(host_tx_, frame, picoseconds(), picoseconds());
-    for (const Departure& sent : to_board_.take_log()) report.host_frame_fates.push_back(sent.fate);
+    for (auto& [frame, link] : quantum.host_frames) {
+      send_frame(cables_.at(link).host_tx, frame, picoseconds(), picoseconds());
+      report.host_frame_fates.push_back(cables_[link].to_board.take_log().at(0).fate);
+    }
     board_.run(quantum, report);
 
     report.now_ps = picoseconds();
-    report.departures = to_host_.take_log();
-    for (auto& [time_ps, frame] : inbox_.take_until(report.now_ps)) {
-      report.arrivals.push_back(std::move(frame));
+    report.link_busy = board_.expects_frames();
+    std::multimap<std::uint64_t, Departure> departures;
+    std::multimap<std::uint64_t, Bytes> arrivals;
+    for (Cable& cable : cables_) {
+      for (Departure& sent : cable.to_host.take_log()) {
+        const std::uint64_t end_ps = sent.end_ps;
+        departures.emplace(end_ps, std::move(sent));
+      }
+      for (Inbox::Arrival& arrival : cable.host_rx.take_until(report.now_ps))
+        arrivals.insert(std::move(arrival));
+      report.link_busy = report.link_busy || !cable.host_rx.empty() || cable.to_host.busy();
     }
-    report.link_busy = !inbox_.empty() || board_.expects_frames() || to_host_.busy();
+    for (auto& [time_ps, sent] : departures) report.departures.push_back(std::move(sent));
+    for (auto& [time_ps, frame] : arrivals) report.arrivals.push_back(std::move(frame));
     return report;
   }
 
   Channel& worker_;
   BoardModule board_;
-  LinkModule to_host_;
-  LinkModule to_board_;
-  tlm_utils::simple_initiator_socket<Platform> host_tx_{"host_tx"};
-  tlm_utils::simple_target_socket<Platform> host_rx_{"host_rx"};
-  Inbox inbox_;
+  std::deque<Cable> cables_;
 };
 
 }  // namespace

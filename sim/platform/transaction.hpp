@@ -1,4 +1,6 @@
 #pragma once
+#include <tlm_utils/simple_target_socket.h>
+
 #include <map>
 #include <systemc>
 #include <tlm>
@@ -47,15 +49,16 @@ inline std::uint64_t send_frame(tlm::tlm_initiator_socket<>& socket, MutableByte
 }
 
 /// Frames that have been announced, in the order in which they arrive.
-class Inbox {
+class Inbox : public sc_core::sc_module {
  public:
   using Arrival = std::pair<std::uint64_t, Bytes>;
 
-  void put(tlm::tlm_generic_payload& transaction, const sc_core::sc_time& delay) {
-    const MutableBytes frame = frame_of(transaction);
-    frames_.emplace(picoseconds(delay), Bytes(frame.begin(), frame.end()));
-    transaction.set_response_status(tlm::TLM_OK_RESPONSE);
+  tlm_utils::simple_target_socket<Inbox> in{"in"};
+
+  explicit Inbox(const sc_core::sc_module_name& name) : sc_module(name) {
+    in.register_b_transport(this, &Inbox::put);
   }
+
   std::vector<Arrival> take_until(std::uint64_t time_ps) {
     std::vector<Arrival> arrivals;
     while (!frames_.empty() && frames_.begin()->first <= time_ps) {
@@ -67,6 +70,12 @@ class Inbox {
   [[nodiscard]] bool empty() const { return frames_.empty(); }
 
  private:
+  void put(tlm::tlm_generic_payload& transaction, sc_core::sc_time& delay) {
+    const MutableBytes frame = frame_of(transaction);
+    frames_.emplace(picoseconds(delay), Bytes(frame.begin(), frame.end()));
+    transaction.set_response_status(tlm::TLM_OK_RESPONSE);
+  }
+
   std::multimap<std::uint64_t, Bytes> frames_;
 };
 

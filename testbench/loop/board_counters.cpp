@@ -1,7 +1,7 @@
 #include "daqloop/testbench/loop/board_counters.hpp"
 
-#include "daqloop/testbench/comparison.hpp"
 #include "daqloop/testbench/loop/registers.hpp"
+#include "daqloop/testbench/loop/session.hpp"
 
 namespace daqloop::testbench {
 
@@ -31,8 +31,7 @@ BoardCounters read_board_counters(const std::function<std::uint32_t(std::uint32_
 
 Check check_board_counters(const BoardCounters& board, const LinkLedger& link,
                            std::uint64_t dropped_items, std::uint64_t unacknowledged_ends) {
-  Comparison counts("board_counters", CheckKind::accounting,
-                    "the board's counters equal what was seen at its pins");
+  Comparison counts = board_counter_comparison();
   const auto expect_word = [&](const char* name, std::uint32_t found, std::uint64_t expected) {
     counts.expect_equal(name, found, static_cast<std::uint32_t>(expected));
   };

@@ -30,6 +30,14 @@ ParameterTable framing_parameters() {
                  "The first datagram's number."),
       P::number("board.resend_us", board_register, 100, 0.1, 1e6,
                 "How long an end of frame waits for its acknowledgement."),
+      P::flag("board.abandon_at_stop", board_register, false,
+              "At the stop, tells the board to give up the ends of frame that still wait."),
+      P::integer(
+          "link.impostors_per_end", link, 0, 0, 1'000'000'000,
+          "This many acknowledgements of each end are replaced by frames that must not count."),
+      P::number("check.allowed_abandoned_ends_percent", check, 0, 0, 100,
+                "Ends of frame that the board may give up on before an acknowledgement."),
+
   };
 }
 

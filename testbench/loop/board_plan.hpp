@@ -26,6 +26,7 @@ struct BoardPlan {
   std::uint32_t resend_cycles = 0;
   std::vector<RegisterWrite> after_reset;  ///< What registers must read before the set-up.
   std::vector<RegisterWrite> setup;
+  std::vector<RegisterWrite> out_of_range;  ///< Writes that the idle board must refuse.
 };
 
 /// Finds or builds the board, with the trial's replacements, and names it in the result. Returns

@@ -1,10 +1,12 @@
 #include "daqloop/testbench/loop/host_end.hpp"
 
+#include "daqloop/testbench/loop/stations.hpp"
+
 namespace daqloop::testbench {
 
 HostEnd::HostEnd(const Parameters& parameters, const host::ReceiverSettings& settings,
                  host::FrameSink& sink)
-    : feed_(make_feed(parameters.text("host.transport"))),
+    : feed_(make_feed(parameters.text("host.transport"), {kHostStation.port})),
       receiver_(settings, feed_->transport(), sink),
       header_bytes_(settings.layout.size_bytes),
       malformed_probability_(parameters.number("link.malformed_percent") / 100),
@@ -12,12 +14,12 @@ HostEnd::HostEnd(const Parameters& parameters, const host::ReceiverSettings& set
 
 void HostEnd::put_frame(ByteView frame) {
   feed_->put_frame(frame);
-  count_put();
+  if (feed_->count_put()) settle();
 }
 
 void HostEnd::put_payload(ByteView payload) {
-  feed_->put_payload(payload);
-  count_put();
+  feed_->put_payload(payload, 0);
+  if (feed_->count_put()) settle();
 }
 
 void HostEnd::maybe_put_malformed(ByteView payload) {
@@ -32,21 +34,8 @@ void HostEnd::maybe_put_malformed(ByteView payload) {
   ++malformed_injected_;
 }
 
-void HostEnd::count_put() {
-  constexpr std::size_t kMostUnsettled = 8;  // A socket's default buffer holds 12 jumbo datagrams.
-  if (++unsettled_ == kMostUnsettled) settle();
-}
-
 void HostEnd::settle() {
-  using std::chrono::milliseconds;
-  const std::uint64_t due = feed_->flush();
-  while (true) {
-    const bool waits = receiver_.counters().datagrams + feed_->transport().overflows() < due;
-    if (receiver_.poll(now_, milliseconds(waits ? 10'000 : 0)).count > 0) continue;
-    if (!waits) break;
-    throw MachineError("loopback UDP lost a datagram: is a firewall on?");
-  }
-  unsettled_ = 0;
+  feed_->settle([&](std::chrono::milliseconds wait) { return receiver_.poll(now_, wait).count; });
   const std::uint64_t sent = receiver_.counters().acknowledgements;
   for (Bytes& reply : feed_->take_replies(sent - std::exchange(replies_taken_, sent))) {
     replies_.push_back(std::move(reply));

@@ -23,7 +23,6 @@ class HostEnd {
   HostLedger finish();
 
  private:
-  void count_put();
   void settle();
 
   std::unique_ptr<Feed> feed_;
@@ -32,7 +31,7 @@ class HostEnd {
   double malformed_probability_;
   Random random_;
   host::Time now_{0};
-  std::size_t unsettled_ = 0;
+
   std::vector<Bytes> replies_;
   std::uint64_t replies_taken_ = 0;
   std::uint64_t malformed_injected_ = 0;

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "daqloop/testbench/comparison.hpp"
 #include "daqloop/testbench/loop/uplink.hpp"
 
 namespace daqloop::testbench {
@@ -31,14 +30,11 @@ Check host_counters(const Ledger& ledger) {
   const LinkLedger& link = ledger.link;
   const host::ReceiverCounters& receiver = ledger.host.receiver;
   const host::AssemblyCounters& assembly = receiver.assembly;
-  const formats::DecoderCounters& card = ledger.host.network_card;
   Comparison counts("host_counters", CheckKind::accounting,
                     "the host's own counts equal the faults that were injected");
-  counts.expect_equal("frames with a wrong FCS", card.bad_fcs,
-                      link.data.corrupted + link.ends.corrupted + link.arp_replies.corrupted);
-  counts.expect_equal("frames with a wrong IP or UDP header",
-                      card.bad_ip_checksum + card.bad_udp_checksum + card.malformed + card.cut, 0);
-  counts.expect_equal("datagrams that overflowed the socket", ledger.host.overflows, 0);
+  compare_network_card(ledger.host.network_card,
+                       link.data.corrupted + link.ends.corrupted + link.arp_replies.corrupted,
+                       ledger.host.overflows, counts);
   counts.expect_equal(
       "datagrams received", receiver.datagrams,
       link.data.intact_copies() + link.ends.intact_copies() + ledger.host.malformed_injected);
@@ -59,34 +55,15 @@ Check host_counters(const Ledger& ledger) {
   return counts.check();
 }
 
-// A scenario whose faults never happened has not tested them.
 Check faults_happened(const Ledger& ledger, const Parameters& parameters) {
-  Comparison faults("faults_happened", CheckKind::accounting,
-                    "each fault that the scenario asks for happened");
-  const auto require = [&](const char* name, const char* victim, std::uint64_t count) {
-    if (parameters.number(name) > 0) faults.expect(count > 0, "{} hit no {}", name, victim);
-  };
-  if (parameters.flag("check.require_faults")) {
-    for (const auto& [victim, counts] :
-         {std::pair{"data datagram", ledger.link.data}, std::pair{"end of frame", ledger.link.ends},
-          std::pair{"acknowledgement", ledger.link.acknowledgements}}) {
-      require("link.loss_percent", victim, counts.lost);
-      require("link.corruption_percent", victim, counts.corrupted);
-      require("link.duplication_percent", victim, counts.duplicated);
-      require("link.reordering_percent", victim, counts.reordered);
-    }
-    if (parameters.integer("link.impostors_per_end") > 0) {
-      const std::uint64_t sent =
-          ledger.link.impostors_to_ignore.sent + ledger.link.impostors_to_drop.sent;
-      faults.expect(sent >= Uplink::kFlaws, "only {} of the {} kinds of impostor were sent", sent,
-                    Uplink::kFlaws);
-    }
-    require("link.malformed_percent", "datagram", ledger.host.malformed_injected);
-  }
-  if (parameters.flag("check.require_overflow")) {
-    faults.expect(ledger.dropped_in_fpga > 0, "the board never overflowed");
-  }
-  return faults.check();
+  const LinkLedger& link = ledger.link;
+  FaultList faults(parameters);
+  faults.require_link_faults("data datagram", link.data);
+  faults.require_link_faults("end of frame", link.ends);
+  faults.require_link_faults("acknowledgement", link.acknowledgements);
+  faults.require_impostors(link.impostors_to_ignore.sent + link.impostors_to_drop.sent);
+  faults.require("link.malformed_percent", "datagram", ledger.host.malformed_injected);
+  return faults.conclude(ledger.dropped_in_fpga);
 }
 
 void add_metrics(const Ledger& ledger, Findings& findings) {
@@ -127,16 +104,60 @@ void audit(const Ledger& ledger, const Parameters& parameters, Findings& finding
                                 ledger.link.items.corrupted + dropped_by_host(ledger);
   findings.checks.push_back(balance(ledger));
   findings.checks.push_back(host_counters(ledger));
-  findings.checks.push_back(share_check("loss", CheckKind::accounting, missing, ledger.produced,
-                                        parameters.number("check.allowed_loss_percent"),
-                                        ledger.items + " did not arrive"));
-  findings.checks.push_back(share_check(
-      "incomplete_frames", CheckKind::accounting, assembly.incomplete_frames, assembly.frames,
-      parameters.number("check.allowed_incomplete_frames_percent"), "frames were incomplete"));
-  if (parameters.flag("check.require_faults") || parameters.flag("check.require_overflow")) {
+  check_allowances(
+      {missing, ledger.produced, ledger.items, assembly.incomplete_frames, assembly.frames},
+      parameters, findings);
+  if (FaultList::is_asked_for(parameters))
     findings.checks.push_back(faults_happened(ledger, parameters));
-  }
   add_metrics(ledger, findings);
+}
+
+void compare_network_card(const formats::DecoderCounters& card, std::uint64_t corrupted_frames,
+                          std::uint64_t overflows, Comparison& counts) {
+  counts.expect_equal("frames with a wrong FCS", card.bad_fcs, corrupted_frames);
+  counts.expect_equal("frames with a wrong IP or UDP header",
+                      card.bad_ip_checksum + card.bad_udp_checksum + card.malformed + card.cut, 0);
+  counts.expect_equal("datagrams that overflowed the socket", overflows, 0);
+}
+
+void check_allowances(const Shortfall& shortfall, const Parameters& parameters,
+                      Findings& findings) {
+  findings.checks.push_back(share_check(
+      "loss", CheckKind::accounting, shortfall.missing, shortfall.produced,
+      parameters.number("check.allowed_loss_percent"), shortfall.items + " did not arrive"));
+  findings.checks.push_back(share_check(
+      "incomplete_frames", CheckKind::accounting, shortfall.incomplete_frames, shortfall.frames,
+      parameters.number("check.allowed_incomplete_frames_percent"), "frames were incomplete"));
+}
+
+bool FaultList::is_asked_for(const Parameters& parameters) {
+  return parameters.flag("check.require_faults") || parameters.flag("check.require_overflow");
+}
+
+void FaultList::require(const char* parameter, const char* victim, std::uint64_t count) {
+  if (parameters_.flag("check.require_faults") && parameters_.number(parameter) > 0)
+    faults_.expect(count > 0, "{} hit no {}", parameter, victim);
+}
+
+void FaultList::require_link_faults(const char* victim, const FateCounts& counts) {
+  require("link.loss_percent", victim, counts.lost);
+  require("link.corruption_percent", victim, counts.corrupted);
+  require("link.duplication_percent", victim, counts.duplicated);
+  require("link.reordering_percent", victim, counts.reordered);
+}
+
+void FaultList::require_impostors(std::uint64_t sent) {
+  if (!parameters_.flag("check.require_faults") ||
+      parameters_.integer("link.impostors_per_end") == 0)
+    return;
+  faults_.expect(sent >= Uplink::kFlaws, "only {} of the {} kinds of impostor were sent", sent,
+                 Uplink::kFlaws);
+}
+
+Check FaultList::conclude(std::uint64_t dropped_in_fpga) {
+  if (parameters_.flag("check.require_overflow"))
+    faults_.expect(dropped_in_fpga > 0, "the board never overflowed");
+  return faults_.check();
 }
 
 }  // namespace daqloop::testbench

@@ -6,7 +6,7 @@
 #include "daqloop/formats/udp_decoder.hpp"
 #include "daqloop/host/counters.hpp"
 #include "daqloop/sim/link.hpp"
-#include "daqloop/testbench/result.hpp"
+#include "daqloop/testbench/comparison.hpp"
 
 namespace daqloop::testbench {
 
@@ -55,5 +55,36 @@ struct Ledger {
 
 /// Adds the accounting checks, and the counts as metrics.
 void audit(const Ledger& ledger, const Parameters& parameters, Findings& findings);
+
+// The parts of an audit that do not depend on the wire format.
+
+void compare_network_card(const formats::DecoderCounters& card, std::uint64_t corrupted_frames,
+                          std::uint64_t overflows, Comparison& counts);
+
+struct Shortfall {
+  std::uint64_t missing = 0;
+  std::uint64_t produced = 0;
+  std::string items;
+  std::uint64_t incomplete_frames = 0;
+  std::uint64_t frames = 0;
+};
+void check_allowances(const Shortfall& shortfall, const Parameters& parameters, Findings& findings);
+
+/// A scenario whose faults never happened has not tested them.
+class FaultList {
+ public:
+  static bool is_asked_for(const Parameters& parameters);
+  explicit FaultList(const Parameters& parameters) : parameters_(parameters) {}
+
+  void require(const char* parameter, const char* victim, std::uint64_t count);
+  void require_link_faults(const char* victim, const FateCounts& counts);
+  void require_impostors(std::uint64_t sent);
+  Check conclude(std::uint64_t dropped_in_fpga);
+
+ private:
+  const Parameters& parameters_;
+  Comparison faults_{"faults_happened", CheckKind::accounting,
+                     "each fault that the scenario asks for happened"};
+};
 
 }  // namespace daqloop::testbench

@@ -23,8 +23,6 @@ ParameterTable loop_parameters() {
                 "The Verilated firmware, or its bit-exact model, which is faster and has no link."),
       {"board.ip", board_register, std::string("192.0.2.10"), 0, 0,
        "Its address in the simulated frames. The host's is 192.0.2.241."},
-      P::flag("board.abandon_at_stop", board_register, false,
-              "At the stop, tells the board to give up the ends of frame that still wait."),
 
       P::number("link.rate_gbps", link, 10, 0.1, 10, "The line rate, preamble and gap included."),
       P::number("link.latency_us", link, 2, 0, 1000, "One way."),
@@ -41,23 +39,19 @@ ParameterTable loop_parameters() {
                 "The longest that a frame, or its duplicate, is held back."),
       P::number("link.malformed_percent", link, 0, 0, 100,
                 "Datagrams after which a malformed one reaches the host's port."),
-      P::integer(
-          "link.impostors_per_end", link, 0, 0, 1'000'000'000,
-          "This many acknowledgements of each end are replaced by frames that must not count."),
 
       P::choice("host.transport", host, {"memory", "socket", "pcap"},
                 "How datagrams reach the receiver: a queue, loopback UDP, or a capture file."),
       P::number("host.timeout_us", host, 1000, 1, 1e6,
                 "How long a frame waits for stragglers, after its end or a later frame."),
       P::integer("host.open_frames", host, 4, 1, 64, "Frames that may be filling at once."),
-      P::integer("host.threads", host, 1, 1, 1024, "For the CPU back end of the lifetime fits."),
+      P::integer("host.threads", host, 1, 1, 1024,
+                 "For the CPU back end of lifetime fits and images."),
 
       P::number("check.allowed_loss_percent", check, 0, 0, 100,
                 "Data that may be dropped in the FPGA, on the link or by the host."),
       P::number("check.allowed_incomplete_frames_percent", check, 0, 0, 100,
                 "Frames that the host may flag as incomplete."),
-      P::number("check.allowed_abandoned_ends_percent", check, 0, 0, 100,
-                "Ends of frame that the board may give up on before an acknowledgement."),
       P::flag("check.require_faults", check, false,
               "Fails unless each link fault that is switched on has happened."),
       P::flag("check.require_overflow", check, false, "Fails unless the board has dropped data."),
@@ -81,6 +75,7 @@ void refuse_rtl_settings(const Parameters& parameters, bool overrides_too) {
                                           "check.require_faults",
                                           "check.require_overflow",
                                           "check.minimum_payload_gbps",
+                                          "check.minimum_frame_rate_hz",
                                           "check.fifo_growth_entries",
                                           "check.allowed_abandoned_ends_percent"};
   for (const Parameter& parameter : parameters.table()) {
@@ -99,7 +94,9 @@ void validate_loop(const Parameters& parameters) {
   // An override may be meant for other scenarios of the run: its planner looks into that.
   if (!runs_rtl(parameters)) return refuse_rtl_settings(parameters, false);
   (void)board_station(parameters);
-  const auto is_off = [&](const char* name) { return parameters.is_default(name); };
+  const auto is_off = [&](const char* name) {
+    return parameters.find(name) == nullptr || parameters.is_default(name);
+  };
   if (is_off("link.pause_percent"))
     parameters.refuse({"link.pause_us"}, "needs link.pause_percent");
   if (is_off("link.reordering_percent") && is_off("link.duplication_percent")) {

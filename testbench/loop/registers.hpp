@@ -13,6 +13,8 @@ inline constexpr std::uint32_t kTxOversize = 0x044;
 inline constexpr std::uint32_t kRxDatagrams = 0x048;
 inline constexpr std::uint32_t kRxDropped = 0x04C;
 inline constexpr std::uint32_t kArpReplies = 0x050;
+inline constexpr std::uint32_t kLinkStride =
+    0x080;  ///< From one link's registers above to the next's.
 inline constexpr std::uint32_t kControl = 0x100;
 inline constexpr std::uint32_t kStatus = 0x104;
 inline constexpr std::uint32_t kStream = 0x108;

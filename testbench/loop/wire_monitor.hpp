@@ -8,6 +8,7 @@
 #include "daqloop/testbench/loop/frame_book.hpp"
 #include "daqloop/testbench/loop/handshakes.hpp"
 #include "daqloop/testbench/loop/ledger.hpp"
+#include "daqloop/testbench/loop/session.hpp"
 
 namespace daqloop::testbench {
 
@@ -57,8 +58,7 @@ class WireMonitor {
   FrameBook& frames_;
   reference::Station board_;
   Handshakes handshakes_;
-  Comparison rules_{"ethernet_ip_udp", CheckKind::protocol,
-                    "each frame has the right addresses, lengths, checksums and FCS"};
+  Comparison rules_ = network_rules();
   Comparison order_{"datagram_order", CheckKind::protocol,
                     "frame, sequence and offset run on without a gap"};
   Comparison bytes_{"rtl_bytes", CheckKind::exact, "each payload byte equals the model's"};

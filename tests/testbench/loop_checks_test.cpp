@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "daqloop/testbench/loop/board_counters.hpp"
+#include "daqloop/testbench/loop/board_plan.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/loop/stations.hpp"
 #include "daqloop/testbench/loop/wire_monitor.hpp"
@@ -191,7 +192,9 @@ Ledger sound_ledger() {
 
 std::vector<std::string> audited(const Ledger& ledger,
                                  const std::map<std::string, Value>& settings = {}) {
-  Parameters parameters(loop_parameters());
+  ParameterTable table = loop_parameters();
+  for (const Parameter& row : framing_parameters()) table.push_back(row);
+  Parameters parameters(table);
   parameters.set("check.allowed_loss_percent", 35.0, "test");
   parameters.set("check.allowed_incomplete_frames_percent", 50.0, "test");
   for (const auto& [name, value] : settings) parameters.set(name, value, "test");

@@ -1,0 +1,123 @@
+#include "daqloop/testbench/jungfrau/loop.hpp"
+
+#include <algorithm>
+
+#include "daqloop/testbench/jungfrau/module_session.hpp"
+
+namespace daqloop::testbench::jungfrau {
+namespace {
+
+using Modules = std::deque<ModuleSession>;
+
+// The modules share a clock and a trigger, so they go quantum by quantum together.
+void play(Modules& modules, const Rig& rig) {
+  std::uint64_t now_ps = 0;
+  for (const ModuleSession& module : modules) now_ps = std::max(now_ps, module.now_ps());
+  for (ModuleSession& module : modules) {
+    while (module.now_ps() < now_ps) module.step();
+  }
+  const auto is_busy = [](const ModuleSession& module) {
+    return module.awaits_data() || module.quiet_ps() == 0;
+  };
+  while (true) {
+    const bool plays = rig.player.play(modules[0].quantum_cycles());
+    if (!plays && std::none_of(modules.begin(), modules.end(), is_busy)) return;
+    for (std::size_t module = 0; module < modules.size(); ++module)
+      modules[module].play(plays ? rig.player.stimulus(module) : ByteView());
+    rig.host.advance_to(modules[0].now_ps());
+  }
+}
+
+// One check stands for the same check of every module: the first to fail, with all that they
+// compared.
+void merge(Check check, std::size_t module, std::vector<Check>& merged) {
+  if (!check.passed()) check.detail = fmt::format("module {}: {}", module, check.detail);
+  const auto same = std::find_if(merged.begin(), merged.end(),
+                                 [&](const Check& other) { return other.name == check.name; });
+  if (same == merged.end()) return merged.push_back(std::move(check));
+  if (!same->passed()) return;
+  if (check.passed()) {
+    same->compared += check.compared;
+    same->value = std::max(same->value, check.value);
+  } else if (check.compared > 0) {
+    *same = std::move(check);
+  }
+}
+
+void judge_throughput(const Parameters& parameters, const Modules& modules, const Rig& rig,
+                      Findings& findings) {
+  double frame_rate_hz = INFINITY;
+  double payload_gbps = 0;
+  double cpu_s = 0;
+  std::uint32_t high_water = 0;
+  std::uint64_t sent = 0;
+  for (const ModuleSession& module : modules) {
+    for (std::size_t index = 0; index < rig.detector.links; ++index) {
+      const LinkMonitor& link = module.links()[index];
+      const double rate_hz =
+          link.datagrams_per_s() * static_cast<double>(rig.detector.links) / kPackets;
+      if (std::isnan(rate_hz) || rate_hz < frame_rate_hz) frame_rate_hz = rate_hz;
+      payload_gbps += link.payload_gbps();
+      sent += link.ledger().data.sent;
+    }
+    cpu_s += module.board_cpu_s();
+    high_water = std::max(high_water, module.high_water().highest());
+  }
+  if (const double minimum = parameters.number("check.minimum_frame_rate_hz"); minimum > 0) {
+    findings.checks.push_back({"frame_rate", CheckKind::throughput, sent, frame_rate_hz, minimum,
+                               "frames on the slowest link, per second of simulated time",
+                               Check::Bound::at_least});
+  }
+  findings.metrics["frame_rate_hz"] = frame_rate_hz;
+  note_throughput({sent, payload_gbps, high_water, modules[0].now_ps(),
+                   cpu_s / static_cast<double>(modules.size())},
+                  parameters, findings);
+}
+
+}  // namespace
+
+sim::BoardRecipe board_recipe() {
+  return {.top = "jungfrau_board", .folders = {"stream", "net", "jungfrau"}};
+}
+
+bool run_boards(const Trial& trial, const Rig& rig, Result& result) {
+  const Parameters& parameters = trial.parameters;
+  const BoardPlan plan =
+      plan_board(parameters, board_recipe(), {{"board.buffer_groups", "BufferGroups"}});
+  const std::filesystem::path library = build_planned(plan, trial, result);
+  WireCapture capture(trial.capture);
+  WireChecks wire;
+  Comparison counters = board_counter_comparison();
+  Modules modules;
+  for (std::size_t module = 0; module < rig.boards.size(); ++module)
+    modules.emplace_back(parameters, library, capture, rig, module, wire);
+
+  std::optional<std::string> cut_short;
+  try {
+    for (ModuleSession& module : modules) module.begin(plan);
+    play(modules, rig);
+    for (ModuleSession& module : modules) module.end(counters);
+  } catch (const CutShort& reason) {
+    cut_short = reason.cause;
+  }
+  capture.close();
+
+  std::vector<Check> checks{wire.rules.check(), wire.bytes.check()};
+  const std::int64_t allowed_growth = parameters.integer("check.fifo_growth_entries");
+  for (std::size_t index = 0; index < modules.size(); ++index) {
+    const ModuleSession& module = modules[index];
+    for (Check& check : module.checks()) merge(std::move(check), index, checks);
+    if (cut_short) continue;
+    merge(module.high_water().plausibility(
+              parameters.integer_as<std::uint32_t>("board.buffer_groups"), module.overflowed(), 1),
+          index, checks);
+    if (allowed_growth >= 0)
+      merge(module.high_water().growth(allowed_growth, module.overflowed()), index, checks);
+  }
+  checks.push_back(counters.check());
+  add_checks(std::move(checks), cut_short, result.findings);
+  if (!cut_short) judge_throughput(parameters, modules, rig, result.findings);
+  return !cut_short;
+}
+
+}  // namespace daqloop::testbench::jungfrau

@@ -1,0 +1,174 @@
+#include "daqloop/testbench/jungfrau/module_session.hpp"
+
+#include <algorithm>
+
+#include "daqloop/testbench/loop/parameters.hpp"
+#include "daqloop/testbench/loop/registers.hpp"
+#include "daqloop/testbench/loop/stations.hpp"
+
+namespace daqloop::testbench::jungfrau {
+namespace {
+
+using namespace registers;
+using reference::jungfrau::BoardSettings;
+using reference::jungfrau::Datagram;
+
+constexpr std::uint32_t kBoardLinks = 2;  // With one in use, the other still answers ARP.
+constexpr std::uint32_t kGroupsDropped = 0x244;
+constexpr std::uint64_t kQuantaPerArpRequest = 16;
+
+// As in docs/jungfrau-board.md.
+std::vector<RegisterWrite> register_writes(const BoardSettings& board) {
+  return {{0x200, board.links},
+          {0x204, board.module_id},
+          {0x208, board.row},
+          {0x20C, board.column},
+          {0x210, board.exposure_100ns},
+          {0x214, board.daq_info},
+          {0x218, static_cast<std::uint32_t>(board.next_frame)},
+          {0x21C, static_cast<std::uint32_t>(board.next_frame >> 32)},
+          {0x220, board.adc_latency_cycles},
+          {0x224, board.inverted_lanes}};
+}
+
+std::vector<sim::LinkSettings> settings_of_links(const Parameters& parameters,
+                                                 const Detector& detector, std::size_t module) {
+  std::vector links(kBoardLinks, link_settings(parameters));
+  for (std::size_t link = 0; link < detector.links; ++link) {
+    if (std::cmp_equal(detector.port_of(module, link), parameters.integer("link.silent_port")))
+      links[link].loss_probability = 1;
+  }
+  return links;
+}
+
+// Every address differs between the links, so that a board cannot mix them up unseen.
+LinkEnds ends_of(const Parameters& parameters, const Detector& detector, std::size_t module,
+                 std::uint32_t link) {
+  const auto index = static_cast<std::uint16_t>(module * kBoardLinks + link);
+  const reference::Station board = board_station(parameters);
+  const std::size_t port =
+      link < detector.links ? detector.port_of(module, link) : 2 * kMostModules;
+  return {{board.mac + index, board.ip + index, static_cast<std::uint16_t>(32'410 + index)},
+          {kHostStation.mac + link, kHostStation.ip + link,
+           static_cast<std::uint16_t>(kFirstUdpPort + port)}};
+}
+
+}  // namespace
+
+ModuleSession::ModuleSession(const Parameters& parameters,
+                             const std::filesystem::path& board_library, WireCapture& capture,
+                             const Rig& rig, std::size_t module, WireChecks& checks)
+    : BoardSession(parameters,
+                   {.board_library = board_library.string(),
+                    .seed = Random(parameters.integer("run.seed"), "module", module).bits(),
+                    .stimulus_period_ps = sim::jungfrau::kCyclePs,
+                    .stimulus_cycle_bytes = sim::jungfrau::kCycleBytes,
+                    .links = settings_of_links(parameters, rig.detector, module)},
+                   capture),
+      rig_(rig),
+      module_(module),
+      checks_(checks),
+      settings_(settings_of_links(parameters, rig.detector, module)),
+      model_(rig.boards[module]) {
+  for (std::uint32_t link = 0; link < kBoardLinks; ++link) {
+    links_.emplace_back(fmt::format("module {}, link {}", module, link),
+                        ends_of(parameters, rig.detector, module, link), checks);
+  }
+}
+
+void ModuleSession::begin(BoardPlan plan) {
+  plan.after_reset = register_writes({});
+  plan.setup = register_writes(rig_.boards[module_]);
+  plan.out_of_range = {{0x200, 0},       {0x200, 3},  {0x204, 1 << 16},   {0x208, 1 << 16},
+                       {0x20C, 1 << 16}, {0x220, 32}, {kGroupsDropped, 0}};
+  start(plan, {links_[0].ends(), links_[1].ends()});
+  const auto has_answered = [&](std::size_t link) {
+    return links_[link].ledger().arp_replies.sent > 0 || settings_[link].loss_probability == 1;
+  };
+  step_until(
+      [&] {
+        if (has_answered(0) && has_answered(1)) return true;
+        queue_arp_requests();
+        return false;
+      },
+      "an ARP reply on each link");
+}
+
+void ModuleSession::queue_arp_requests() {
+  for (std::uint32_t link = 0; link < kBoardLinks; ++link) {
+    if (links_[link].owes_arp_reply()) continue;  // A reply to a later one would hide that.
+    const auto& [board, host] = links_[link].ends();
+    send(reference::arp_request(host, board.ip), link);
+    asked_links_.push_back(link);
+  }
+}
+
+void ModuleSession::play(ByteView stimulus) {
+  if (quanta_++ % kQuantaPerArpRequest == 1 && !stimulus.empty()) queue_arp_requests();
+  queue({.address = kFifoHighWater});
+  step(stimulus);
+  watch_data();
+  if (!stimulus.empty()) high_water_.note(now_ps(), last_read(kFifoHighWater));
+}
+
+void ModuleSession::take(ByteView stimulus, const sim::QuantumReport& report) {
+  for (Datagram& datagram : model_.play(stimulus, report.dropped_cycles))
+    links_[datagram.link].expect(std::move(datagram));
+  for (std::size_t i = 0; i < report.host_frame_fates.size(); ++i)
+    links_[asked_links_.at(i)].observe_arp_request(report.host_frame_fates[i]);
+  asked_links_.clear();
+  for (const sim::Departure& departure : report.departures) {
+    const std::optional<Datagram> sent = links_[departure.link].observe(departure);
+    if (!sent) continue;
+    if (departure.fate.intact()) rig_.frames.pass(sent->frame, module_, sent->packet);
+    rig_.host.maybe_put_malformed(sent->payload, rig_.detector.port_of(module_, sent->link));
+  }
+  for (const Bytes& frame : report.arrivals) rig_.host.put_frame(frame);
+}
+
+bool ModuleSession::awaits_data() const {
+  return links_[0].awaits_data() || links_[1].awaits_data();
+}
+
+std::uint64_t ModuleSession::progress() const {
+  return links_[0].ledger().data.sent + links_[1].ledger().data.sent;
+}
+
+void ModuleSession::end(Comparison& counters) {
+  write(kControl, 0);
+  step_until([&] { return !links_[0].owes_arp_reply() && !links_[1].owes_arp_reply(); },
+             "an ARP reply");
+  step_until([&] { return read(kStatus) == 0; }, "STATUS to clear");
+  step_until([&] { return quiet_ps() > 2 * kQuantumPs; }, "the idle board to fall silent");
+  high_water_.note_final(read(kFifoHighWater));
+
+  const auto expect = [&](const std::string& name, std::uint32_t found, std::uint64_t due) {
+    counters.expect_equal(fmt::format("module {}: {}", module_, name), found,
+                          static_cast<std::uint32_t>(due));
+  };
+  for (const auto& [name, address, value] : model_.counters()) expect(name, read(address), value);
+  overflowed_ = last_read(kGroupsDropped) > 0;
+  DetectorLedger& ledger = rig_.ledger;
+  ledger.dropped_in_fpga += 2 * std::uint64_t{last_read(kGroupsDropped)};
+  ledger.not_read_out += model_.unread_packets();
+
+  for (std::uint32_t link = 0; link < kBoardLinks; ++link) {
+    const PortLedger& seen = links_[link].ledger();
+    const auto own = [&](std::uint32_t address) { return read(link * kLinkStride + address); };
+    const auto named = [&](const char* name) { return fmt::format("{} of link {}", name, link); };
+    expect(named("TX_DATAGRAMS"), own(kTxDatagrams), seen.data.sent);
+    expect(named("TX_OVERSIZE"), own(kTxOversize), 0);
+    expect(named("RX_DATAGRAMS"), own(kRxDatagrams), 0);
+    expect(named("ARP_REPLIES"), own(kArpReplies), seen.arp_replies.sent);
+    // A request that comes while a reply still waits for the link may go unanswered.
+    expect(named("RX_DROPPED"), own(kRxDropped),
+           seen.arp_requests.corrupted + seen.arp_requests.intact_copies() - seen.arp_replies.sent);
+    if (link < rig_.detector.links) {
+      ledger.ports.push_back(seen);
+    } else {
+      ledger.corrupted_on_spare_links += seen.arp_replies.corrupted;
+    }
+  }
+}
+
+}  // namespace daqloop::testbench::jungfrau

@@ -1,0 +1,47 @@
+#pragma once
+#include "daqloop/testbench/jungfrau/link_monitor.hpp"
+#include "daqloop/testbench/jungfrau/loop.hpp"
+#include "daqloop/testbench/loop/high_water.hpp"
+
+namespace daqloop::testbench::jungfrau {
+
+/// Moves one module's board forward together with its model and its links' monitors, and hands the
+/// host what arrives.
+class ModuleSession : public BoardSession {
+ public:
+  ModuleSession(const Parameters& parameters, const std::filesystem::path& board_library,
+                WireCapture& capture, const Rig& rig, std::size_t module, WireChecks& checks);
+
+  /// Sets it up, starts it, and has each link answer ARP.
+  void begin(BoardPlan plan);
+  /// One quantum, with a look at the buffer and now and then an ARP request.
+  void play(ByteView stimulus);
+  [[nodiscard]] bool awaits_data() const override;
+  /// Stops it, holds its counters against what was seen at its pins, and enters its counts.
+  void end(Comparison& counters);
+
+  [[nodiscard]] const std::vector<LinkMonitor>& links() const { return links_; }
+  [[nodiscard]] const HighWaterLog& high_water() const { return high_water_; }
+  [[nodiscard]] bool overflowed() const { return overflowed_; }
+
+ private:
+  void queue_arp_requests();
+  void take(ByteView stimulus, const sim::QuantumReport& report) override;
+  [[nodiscard]] std::uint64_t progress() const override;
+  [[nodiscard]] bool wire_failed() const override {
+    return checks_.rules.failed() || checks_.bytes.failed();
+  }
+
+  const Rig& rig_;
+  std::size_t module_;
+  WireChecks& checks_;
+  std::vector<sim::LinkSettings> settings_;
+  reference::jungfrau::ModuleModel model_;
+  std::vector<LinkMonitor> links_;
+  std::vector<std::uint32_t> asked_links_;  // Of the ARP requests with no fate yet.
+  HighWaterLog high_water_;
+  std::uint64_t quanta_ = 0;
+  bool overflowed_ = false;
+};
+
+}  // namespace daqloop::testbench::jungfrau

@@ -1,0 +1,200 @@
+#include "daqloop/testbench/loop/session.hpp"
+
+#include "daqloop/testbench/loop/parameters.hpp"
+#include "daqloop/testbench/loop/registers.hpp"
+
+namespace daqloop::testbench {
+namespace {
+
+// Time that frames spend on the link, there and back, is not the board's fault.
+std::uint64_t stall_limit_ps(const Parameters& parameters) {
+  const sim::LinkSettings link = link_settings(parameters);
+  return parameters.integer("run.stall_limit_cycles") * sim::kNetworkPeriodPs +
+         2 * (link.latency_ps + link.reordering_ps + link.pause_ps);
+}
+
+}  // namespace
+
+WireCapture::WireCapture(const std::filesystem::path& path) {
+  if (!path.empty()) writer_.emplace(file_.emplace(path).temporary_path());
+}
+
+void WireCapture::write(std::uint64_t time_ps, ByteView frame) {
+  if (writer_) writer_->write(time_ps / 1000, frame);
+}
+
+void WireCapture::close() {
+  if (!writer_ || !file_) return;
+  writer_->flush();
+  writer_.reset();
+  file_->commit();
+}
+
+BoardSession::BoardSession(const Parameters& parameters, const sim::PlatformSetup& setup,
+                           WireCapture& capture)
+    : quantum_cycles_(std::max<std::uint64_t>(1, kQuantumPs / setup.stimulus_period_ps)),
+      stall_limit_ps_(stall_limit_ps(parameters)),
+      simulator_(setup),
+      capture_(capture) {}
+
+void BoardSession::start(const BoardPlan& plan, const std::vector<LinkEnds>& links) {
+  using namespace registers;
+  if (const std::uint32_t id = read(kId); id != kIdValue) {
+    throw CutShort{fmt::format("register ID reads {:#x}, expected {:#x}", id, kIdValue)};
+  }
+  for (const auto [address, value] : plan.after_reset) queue_expected(address, value);
+  for (std::uint32_t link = 0; link < links.size(); ++link) {
+    for (const auto& [offset, station] : {std::pair{kLocalStation, links[link].board},
+                                          std::pair{kRemoteStation, links[link].host}}) {
+      const std::uint32_t base = link * kLinkStride + offset;
+      write(base, station.mac >> 32);
+      write(base + 4, station.mac);
+      write(base + 8, station.ip);
+      write(base + 12, station.port);
+    }
+  }
+  for (const auto [address, value] : plan.setup) write(address, value);
+  const auto refuse = [&](std::uint32_t address, std::uint32_t value) {
+    queue({.address = address, .value = value, .is_write = true, .refused = true});
+  };
+  refuse(kId, 0);
+  queue({.address = kUnused, .refused = true});
+  for (const auto [address, value] : plan.out_of_range) refuse(address, value);
+  write(kControl, 1);
+  // Settings are locked during a run. If one of these took, the datagrams would show it too.
+  for (std::uint32_t link = 0; link < links.size(); ++link)
+    refuse(link * kLinkStride + kRemoteStation + 12, 1);
+  for (const auto [address, value] : plan.setup) refuse(address, value);
+  step_until([&] { return (read(kStatus) & 1) != 0; }, "STATUS to show the run");
+}
+
+void BoardSession::step(ByteView stimulus) {
+  for (const sim::LinkFrame& frame : outbox_) capture_.write(now_ps_, frame.bytes);
+  const sim::QuantumReport report = simulator_.run({.stimulus_cycles = quantum_cycles_,
+                                                    .stimulus = {stimulus.begin(), stimulus.end()},
+                                                    .accesses = std::exchange(accesses_, {}),
+                                                    .host_frames = std::exchange(outbox_, {})});
+  const std::uint64_t progress_before = progress();
+  assertions_.agree(report.now_ps / sim::kNetworkPeriodPs - now_ps_ / sim::kNetworkPeriodPs);
+  for (const std::string& fault : report.faults) assertions_.differ("{}", fault);
+  now_ps_ = report.now_ps;
+  board_cpu_s_ = report.cpu_s;
+  for (const sim::Departure& departure : report.departures)
+    capture_.write(std::min(departure.end_ps, now_ps_), departure.frame);
+
+  take_replies(report.replies);
+  take(stimulus, report);
+  if (assertions_.failed() || registers_.failed() || wire_failed()) {
+    throw CutShort{"stopped at the first fault at the board's pins"};
+  }
+  if (progress() != progress_before) last_progress_ps_ = now_ps_;
+  if (report.link_busy || !report.departures.empty() || !report.arrivals.empty() ||
+      !report.host_frame_fates.empty()) {
+    last_traffic_ps_ = now_ps_;
+  }
+}
+
+void BoardSession::take_replies(const std::vector<sim::RegisterAccess>& replies) {
+  for (const sim::RegisterAccess& reply : replies) {
+    const Due due = due_.at(0);
+    due_.pop_front();
+    registers_.expect(reply.refused == due.refusal, "the board {} a {} of register {:#05x}",
+                      reply.refused ? "refused" : "should have refused",
+                      reply.is_write ? "write" : "read", reply.address);
+    if (reply.is_write) continue;
+    read_values_[reply.address] = reply.value;
+    if (due.value) {
+      registers_.expect(reply.value == *due.value, "register {:#05x} reads {:#x}, expected {:#x}",
+                        reply.address, reply.value, *due.value);
+    }
+  }
+}
+
+void BoardSession::watch(std::string_view awaited) {
+  if (now_ps_ - last_progress_ps_ <= stall_limit_ps_) return;
+  throw CutShort{fmt::format("cycle {}: no progress for {} cycles, waiting for {}",
+                             now_ps_ / sim::kNetworkPeriodPs,
+                             stall_limit_ps_ / sim::kNetworkPeriodPs, awaited)};
+}
+
+void BoardSession::watch_data() {
+  if (!awaits_data()) last_progress_ps_ = now_ps_;
+  watch("the next datagram");
+}
+
+void BoardSession::step_until(const std::function<bool()>& done, std::string_view awaited) {
+  last_progress_ps_ = now_ps_;
+  while (!done()) {
+    step();
+    watch(awaited);
+  }
+}
+
+void BoardSession::queue(const sim::RegisterAccess& access) {
+  accesses_.push_back(access);
+  due_.push_back({.refusal = access.refused});
+  if (access.is_write && !access.refused) queue_expected(access.address, access.value);
+}
+
+void BoardSession::write(std::uint32_t address, std::uint64_t value) {
+  queue({.address = address, .value = static_cast<std::uint32_t>(value), .is_write = true});
+}
+
+void BoardSession::queue_expected(std::uint32_t address, std::uint32_t value) {
+  accesses_.push_back({.address = address});
+  due_.push_back({.value = value});
+}
+
+std::uint32_t BoardSession::read(std::uint32_t address) {
+  queue({.address = address});
+  const std::uint64_t started_ps = now_ps_;
+  while (!due_.empty()) {
+    step();
+    if (now_ps_ - started_ps > stall_limit_ps_) {
+      throw CutShort{fmt::format("no answer on AXI4-Lite, up to register {:#05x}", address)};
+    }
+  }
+  return last_read(address);
+}
+
+std::uint32_t BoardSession::last_read(std::uint32_t address) const {
+  const auto found = read_values_.find(address);
+  return found == read_values_.end() ? 0 : found->second;
+}
+
+std::vector<Check> BoardSession::checks() const {
+  return {assertions_.check(), registers_.check()};
+}
+
+Comparison network_rules() {
+  return {"ethernet_ip_udp", CheckKind::protocol,
+          "each frame has the right addresses, lengths, checksums and FCS"};
+}
+
+Comparison board_counter_comparison() {
+  return {"board_counters", CheckKind::accounting,
+          "the board's counters equal what was seen at its pins"};
+}
+
+void note_throughput(const Throughput& seen, const Parameters& parameters, Findings& findings) {
+  if (const double minimum = parameters.number("check.minimum_payload_gbps"); minimum > 0) {
+    findings.checks.push_back(
+        {"payload_rate", CheckKind::throughput, seen.datagrams, seen.payload_gbps, minimum,
+         "data on the wire, without headers, in Gbit/s of simulated time", Check::Bound::at_least});
+  }
+  const auto time_ps = static_cast<double>(seen.simulated_ps);
+  findings.metrics["payload_gbps"] = seen.payload_gbps;
+  findings.metrics["fifo_high_water_entries"] = seen.high_water_entries;
+  findings.metrics["simulated_time_s"] = time_ps * 1e-12;
+  findings.metrics["board_cycles_per_cpu_s"] = time_ps / sim::kNetworkPeriodPs / seen.board_cpu_s;
+}
+
+void add_checks(std::vector<Check> checks, const std::optional<std::string>& cut_short,
+                Findings& findings) {
+  for (Check& check : checks) {
+    if (!cut_short || check.compared > 0) findings.checks.push_back(std::move(check));
+  }
+  if (cut_short) findings.checks.push_back(unfinished_check(*cut_short));
+}
+
+}  // namespace daqloop::testbench
