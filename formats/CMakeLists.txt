@@ -1,5 +1,8 @@
 find_package(ZLIB REQUIRED)
+find_package(nlohmann_json REQUIRED)
 pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5)
 pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
 pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
-daqloop_module(formats USES core PRIVATE ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::pcap PkgConfig::lz4)
+pkg_check_modules(lzma REQUIRED IMPORTED_TARGET liblzma)
+daqloop_module(formats USES core PRIVATE ZLIB::ZLIB PkgConfig::hdf5 PkgConfig::pcap PkgConfig::lz4
+                                         PkgConfig::lzma nlohmann_json::nlohmann_json)

@@ -1,0 +1,121 @@
+#include "daqloop/testbench/jungfrau/calibration.hpp"
+
+#include "daqloop/testbench/jungfrau/subject.hpp"
+
+namespace daqloop::testbench::jungfrau {
+namespace {
+
+bool is_high_gain(Parameters& parameters, const Recording& data) {
+  constexpr const char* kName = "calibration.high_gain";
+  const std::uint32_t daq_info = data.headers().first.daq_info;
+  if (daq_info == 0) return parameters.flag(kName);  // No header says.
+  const bool high_gain = Mode(daq_info).high_gain;
+  if (parameters.is_set(kName) && parameters.flag(kName) != high_gain) {
+    throw parameters.error(kName, fmt::format("the headers of {} say {} gain", data.name(),
+                                              high_gain ? "high" : "normal"));
+  }
+  if (high_gain) parameters.set(kName, true, "from the headers");
+  return high_gain;
+}
+
+void note_absent_stages(CalibrationJob& job, bool with_gains) {
+  for (std::size_t stage = 0; stage < kStages; ++stage) {
+    std::size_t without_pedestals = 0, without_gains = 0;
+    for (const Calibration& maps : job.maps) {
+      const std::vector<float>& pedestals = maps.pedestal_adu[stage];
+      if (std::none_of(pedestals.begin(), pedestals.end(),
+                       [](float p) { return std::isfinite(p); }))
+        ++without_pedestals;
+      if (with_gains && std::isnan(typical(maps.gain_adu_per_kev[stage]))) ++without_gains;
+    }
+    for (const auto& [count, what] :
+         {std::pair(without_pedestals, "pedestals"), std::pair(without_gains, "gains")}) {
+      if (count == 0) continue;
+      job.note(
+          fmt::format("Warning: stage {} has no {} in {} of {} module(s), so its pixels there "
+                      "are invalid.",
+                      stage, what, count, job.maps.size()));
+    }
+  }
+}
+
+}  // namespace
+
+void CalibrationJob::note(const std::string& text) {
+  if (std::find(notes.begin(), notes.end(), text) == notes.end()) notes.push_back(text);
+}
+
+void CalibrationJob::doubt(const std::string& text) {
+  if (!parameters.flag("calibration.allow_unusual"))
+    throw InputError("{}. If this is as meant, set calibration.allow_unusual = true", text);
+  note(fmt::format("Warning: {}.", text));
+}
+
+void CalibrationJob::compare_exposure(const std::string& file, double exposure_s,
+                                      bool has_stage_0) {
+  if (!(std::abs(exposure_s - data.exposure_s()) > 0.01 * data.exposure_s() + 1e-7)) return;
+  const std::string text =
+      fmt::format("{}: its exposure is {:.6g} us, but that of {} is {:.6g} us", file,
+                  exposure_s * 1e6, data.name(), data.exposure_s() * 1e6);
+  has_stage_0 ? doubt(text) : note(fmt::format("Warning: {}.", text));
+}
+
+ParameterTable calibration_parameters() {
+  return {
+      Parameter::paths("calibration.gains", Owner::input,
+                       "Gain files in ADU/keV: one for all modules, or one for each."),
+      Parameter::paths("calibration.pedestals", Owner::input,
+                       "Pedestal maps, an earlier data.h5, or dark runs."),
+      Parameter::flag("calibration.high_gain", Owner::input, false,
+                      "The frames were taken in HG0. Only needed where no header says so."),
+      Parameter::number("calibration.noise_adu", Owner::input, 25, 0.1, 1000,
+                        "Stage 0's noise, for tracking with pedestals that come without any."),
+      Parameter::flag("calibration.allow_unusual", Owner::input, false,
+                      "Only warns of a calibration that looks wrong, in place of refusing it."),
+  };
+}
+
+Setup calibrated_setup(CalibrationJob job) {
+  Parameters& parameters = job.parameters;
+  const bool has_gains = !parameters.texts("calibration.gains").empty();
+  const bool has_pedestals = !parameters.texts("calibration.pedestals").empty();
+  const bool uses_gains = has_gains && parameters.text("output.unit") != "adc";
+  job.high_gain = is_high_gain(parameters, job.data);
+  job.maps.resize(job.detector.taken.size());
+  if (uses_gains) load_gains(job);
+  if (has_gains && !uses_gains) job.note("calibration.gains is not used for output.unit = adc.");
+
+  Setup setup{job.detector, processing_of(parameters, job.detector, has_pedestals, has_gains), {}};
+  setup.processing.high_gain = job.high_gain;
+  if (setup.processing.tracking_frames == 0)
+    parameters.refuse({"calibration.noise_adu"}, "has no effect without tracking.frames");
+  if (has_pedestals && !load_pedestal_maps(job)) {
+    measure_darks(job);
+  } else {
+    parameters.refuse({"mask.noisy_ratio", "mask.hot_adu"},
+                      "has no effect unless calibration.pedestals are dark runs");
+  }
+  if (!has_pedestals) return setup;
+  note_absent_stages(job, uses_gains);
+  setup.calibration = std::move(job.maps);
+  return setup;
+}
+
+void assume_noise(const Parameters& parameters, Setup& setup, std::vector<std::string>& notes) {
+  if (setup.processing.tracking_frames == 0) return;
+  const double noise_adu = parameters.number("calibration.noise_adu");
+  std::size_t modules = 0;
+  for (Calibration& maps : setup.calibration) {
+    if (!std::isnan(typical(maps.noise_adu[0]))) continue;
+    maps.noise_adu[0].assign(kPixels, static_cast<float>(noise_adu));
+    ++modules;
+  }
+  if (modules == 0)
+    return parameters.refuse({"calibration.noise_adu"}, "has no effect: the noise is measured");
+  notes.push_back(
+      fmt::format("{} module(s) have no noise map, so tracking takes calibration.noise_adu = {} "
+                  "for every pixel.",
+                  modules, noise_adu));
+}
+
+}  // namespace daqloop::testbench::jungfrau

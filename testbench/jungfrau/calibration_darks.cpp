@@ -1,0 +1,153 @@
+#include <fmt/format.h>
+
+#include <list>
+
+#include "daqloop/kernels/jungfrau/darks.hpp"
+#include "daqloop/testbench/jungfrau/calibration.hpp"
+#include "daqloop/testbench/jungfrau/process.hpp"
+
+namespace daqloop::testbench::jungfrau {
+namespace {
+
+constexpr std::size_t kModulesAtOnce = 8;  // Their sums take memory, and each pass takes time.
+constexpr std::uint64_t kFewFrames = 50;   // A pedestal's error then adds 1% to the noise.
+
+// Light shows as pixels that change between frames by far more than a dark pixel's 40 ADU. The
+// median change is taken off, since all pixels move together in a run's first frames.
+class LightWatch {
+ public:
+  void see(Words frame) {
+    constexpr std::size_t kStep = 61;
+    constexpr int kLitAdu = 250;
+    std::vector<int> changes;
+    earlier_.resize(kPixels / kStep + 1, kLostWord);
+    for (std::size_t pixel = 0; pixel < kPixels; pixel += kStep) {
+      const std::uint16_t before = std::exchange(earlier_[pixel / kStep], frame[pixel]);
+      if (before != kLostWord && frame[pixel] != kLostWord)
+        changes.push_back(frame[pixel] - before);
+    }
+    if (changes.size() < 1000) return;
+    const auto middle = changes.begin() + static_cast<std::ptrdiff_t>(changes.size() / 2);
+    std::nth_element(changes.begin(), middle, changes.end());
+    const auto lit = std::count_if(changes.begin(), changes.end(), [&](int change) {
+      return std::abs(change - *middle) > kLitAdu;
+    });
+    lit_ += static_cast<double>(lit);
+    seen_ += static_cast<double>(changes.size());
+  }
+
+  [[nodiscard]] double lit_percent() const { return 100 * lit_ / std::max(seen_, 1.0); }
+
+ private:
+  std::vector<std::uint16_t> earlier_;
+  double lit_ = 0;
+  double seen_ = 0;
+};
+
+struct ModuleDarks {
+  std::size_t index;  // Among the taken modules.
+  std::unique_ptr<kernels::jungfrau::DarkRun> sums;
+  std::array<std::uint64_t, kStages> frames = {};
+  std::string other_mode = {};  // A run whose stage 0 was left out for its gain mode.
+};
+
+void require_same_grid(const CalibrationJob& job, const Recording& dark) {
+  const Detector& own = dark.run().detector;
+  if (own.module_rows != job.detector.module_rows ||
+      own.module_columns != job.detector.module_columns) {
+    throw InputError("{}: has {} x {} modules, but {} has {} x {}", dark.name(), own.module_rows,
+                     own.module_columns, job.data.name(), job.detector.module_rows,
+                     job.detector.module_columns);
+  }
+}
+
+void compare_modes(CalibrationJob& job, const Recording& dark, bool has_stage_0) {
+  const std::uint32_t own = dark.headers().first.daq_info, data = job.data.headers().first.daq_info;
+  if (own != 0 && data != 0 && Mode(own).storage_cell != Mode(data).storage_cell)
+    job.doubt(
+        fmt::format("{}: is from another storage cell than {}", dark.name(), job.data.name()));
+  job.compare_exposure(dark.name(), dark.exposure_s(), has_stage_0);
+}
+
+void add_run(CalibrationJob& job, Recording& dark, std::vector<ModuleDarks>& modules) {
+  std::vector<std::uint16_t> words(kPixels);
+  std::vector<LightWatch> watches(modules.size());
+  bool has_stage_0 = false;
+  dark.play([&](const FrameInfo& frame, const Recording::Fetch& fetch) {
+    for (std::size_t place = 0; place < modules.size(); ++place) {
+      ModuleDarks& module = modules[place];
+      const std::size_t number = job.detector.taken[module.index];
+      if (frame.caught[number].none()) continue;
+      fetch(number, words);
+      const std::size_t stage = kernels::jungfrau::usual_stage(words);
+      if (stage == 0 && frame.daq_info != 0 && Mode(frame.daq_info).high_gain != job.high_gain) {
+        module.other_mode = dark.name();
+        continue;
+      }
+      if (stage == 0) watches[place].see(words);
+      has_stage_0 = has_stage_0 || stage == 0;
+      module.sums->add(words, stage);
+      ++module.frames[stage];
+    }
+  });
+  compare_modes(job, dark, has_stage_0);
+  for (std::size_t place = 0; place < modules.size(); ++place) {
+    if (watches[place].lit_percent() < 1) continue;
+    job.doubt(fmt::format(
+        "{}: module {}: it is not dark: {:.1f}% of the pixels change by over 250 ADU "
+        "from frame to frame",
+        dark.name(), job.detector.taken[modules[place].index], watches[place].lit_percent()));
+  }
+}
+
+void conclude(CalibrationJob& job, ModuleDarks& module, const std::string& first_run) {
+  const std::size_t number = job.detector.taken[module.index];
+  if (!module.other_mode.empty()) {
+    const std::string text =
+        fmt::format("{}: its frames of stage 0 are in {} gain, unlike those of {}",
+                    module.other_mode, job.high_gain ? "normal" : "high", job.data.name());
+    if (module.frames[0] == 0) throw InputError("{}", text);
+    job.note(text + ", and are left out.");
+  }
+  Calibration maps = module.sums->maps(mask_rules_of(job.parameters));
+  const std::string place = fmt::format("{}: module {}", first_run, number);
+  const double level = typical(maps.pedestal_adu[0]);
+  if (module.frames[0] == 0) {
+    job.doubt(place + ": no dark frame is in stage 0");
+  } else if (!(level < 8192)) {
+    job.doubt(fmt::format("{}: it is not dark: stage 0 lies at {:.5g} ADU", place, level));
+  }
+  job.note(fmt::format("Dark frames in stages 0, 1 and 2: {}.", fmt::join(module.frames, ", ")));
+  if (module.frames[0] < kFewFrames) {
+    job.note(
+        fmt::format("Warning: with fewer than {} dark frames in stage 0, the pedestals add "
+                    "noise, and the mask and the test for light are weak.",
+                    kFewFrames));
+  }
+  maps.gain_adu_per_kev = std::move(job.maps[module.index].gain_adu_per_kev);
+  job.maps[module.index] = std::move(maps);
+}
+
+}  // namespace
+
+void measure_darks(CalibrationJob& job) {
+  const Texts& names = job.parameters.texts("calibration.pedestals");
+  std::list<Recording> darks;
+  for (const std::filesystem::path& file : distinct_recordings({names.begin(), names.end()})) {
+    const Recording& dark =
+        darks.emplace_back(file, job.detector, FrameRange{}, Recording::Use::darks);
+    require_same_grid(job, dark);
+    for (const std::string& note : dark.run().notes)
+      job.note(fmt::format("Dark run {}. {}", dark.name(), note));
+  }
+  for (std::size_t first = 0; first < job.maps.size(); first += kModulesAtOnce) {
+    std::vector<ModuleDarks> modules;
+    for (std::size_t index = first; index < std::min(first + kModulesAtOnce, job.maps.size());
+         ++index)
+      modules.push_back({index, kernels::jungfrau::make_dark_run(job.backend)});
+    for (Recording& dark : darks) add_run(job, dark, modules);
+    for (ModuleDarks& module : modules) conclude(job, module, names.front());
+  }
+}
+
+}  // namespace daqloop::testbench::jungfrau
