@@ -18,8 +18,8 @@ struct ProcessJob {
   host::Rank rank;
 };
 
-/// For a chain whose results are too large to keep. It writes each recording's data.h5 itself, and
-/// ranks share its work.
+/// For a chain whose results are too large to keep. It writes each recording's data.h5 itself, in
+/// the place of Findings::arrays, and ranks share its work.
 struct Streaming {
   std::vector<std::filesystem::path> (*recordings)(const std::vector<std::filesystem::path>& files);
   /// Makes one data file of those of the ranks.

@@ -53,6 +53,9 @@ WorkerAnswer answer(const Case& planned, const Chains& chains) {
 
 }  // namespace
 
+Bytes pack_result(const Result& result) { return pack(result); }
+Result unpack_result(ByteView bytes) { return unpack<Result>(bytes); }
+
 void serve_as_worker(const Chains& chains) {
   Channel parent = ChildProcess::channel_to_parent();
   std::signal(SIGINT, SIG_IGN);  // Ctrl-C reaches the whole group, and the parent decides.

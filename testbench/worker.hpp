@@ -12,6 +12,10 @@ inline constexpr std::string_view kWorkerArgument = "--worker";
 /// A worker's life: it runs the cases that its parent sends, until the parent goes.
 void serve_as_worker(const Chains& chains);
 
+/// For another process of the same build.
+Bytes pack_result(const Result& result);
+Result unpack_result(ByteView bytes);
+
 /// A long-lived copy of this program that runs one case at a time, with one CUDA context.
 class Worker {
  public:

@@ -14,13 +14,16 @@ std::size_t job_count(const Options& options) {
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
+std::string device_of(kernels::Backend backend) {
+  return backend == kernels::Backend::cuda ? kernels::probe_gpu().description
+                                           : kernels::cpu_instruction_set();
+}
+
 Outcome begin(std::string command, const Options& options) {
   Outcome outcome{.command = std::move(command),
                   .backend = kernels::choose_backend(options.backend)};
   prepare_output(options.out);
-  const std::string device = outcome.backend == kernels::Backend::cuda
-                                 ? kernels::probe_gpu().description
-                                 : kernels::cpu_instruction_set();
+  const std::string device = device_of(outcome.backend);
   outcome.versions = {
       {"daqloop", std::string(version())}, {"compiler", __VERSION__}, {"device", device}};
   show(fmt::format("Back end: {} ({})\n", to_text(outcome.backend), device));

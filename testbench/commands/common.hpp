@@ -7,6 +7,9 @@ namespace daqloop::testbench {
 /// --jobs, or the cores that this process may use.
 std::size_t job_count(const Options& options);
 
+/// The GPU, or the CPU's instruction set.
+std::string device_of(kernels::Backend backend);
+
 /// An outcome with no result yet. Chooses the back end, says which, and prepares the folder.
 Outcome begin(std::string command, const Options& options);
 /// Writes the files and prints the verdict.

@@ -1,53 +1,187 @@
 #include <chrono>
 
 #include "daqloop/core/files.hpp"
+#include "daqloop/kernels/gpu/choice.hpp"
 #include "daqloop/testbench/commands/common.hpp"
+#include "daqloop/testbench/commands/meeting.hpp"
+#include "daqloop/testbench/commands/merge.hpp"
 #include "daqloop/testbench/comparison.hpp"
+#include "daqloop/testbench/output/data_files.hpp"
 #include "daqloop/testbench/output/folder.hpp"
 #include "daqloop/testbench/output/render.hpp"
 #include "daqloop/testbench/scenario.hpp"
+#include "daqloop/testbench/worker.hpp"
 
 namespace daqloop::testbench {
+namespace {
 
-bool process(const Chain& chain, const std::vector<std::filesystem::path>& files,
-             const Options& options) {
+namespace fs = std::filesystem;
+
+std::vector<fs::path> inputs_of(std::vector<fs::path> files, const Parameters& parameters) {
+  for (const auto& [name, value] : values_of(parameters)) {
+    if (const auto* text = std::get_if<std::string>(&value)) files.emplace_back(*text);
+    if (const auto* texts = std::get_if<Texts>(&value)) {
+      files.insert(files.end(), texts->begin(), texts->end());
+    }
+  }
+  return files;
+}
+
+// One process's part in the command. Only rank 0 speaks and writes the verdict.
+class ProcessRun {
+ public:
+  ProcessRun(const Chain& chain, const std::vector<fs::path>& files, const Options& options,
+             const Parameters& given, const host::Rank& rank, Meeting* meeting)
+      : chain_(chain),
+        streaming_(chain.streaming ? &*chain.streaming : nullptr),
+        options_(options),
+        given_(given),
+        meeting_(meeting),
+        job_{.threads = static_cast<int>(job_count(options)), .rank = rank},
+        data_(inputs_of(files, given)) {
+    if (streaming_ != nullptr) data_.claim(options.out);
+    for (const fs::path& file : files) open_input(file);
+    recordings_ = streaming_ != nullptr ? streaming_->recordings(files) : files;
+    plan();
+  }
+
+  bool run() {
+    if (meeting_ != nullptr) {
+      const auto sharing = static_cast<int>(meeting_->start());
+      if (options_.jobs == 0) job_.threads = std::max(1, job_.threads / sharing);
+    }
+    for (std::size_t index = 0; index < recordings_.size(); ++index) {
+      try {
+        run_recording(index);
+      } catch (const std::exception& error) {
+        outcome_.results[index].findings.checks = {unfinished_check(error.what())};
+        if (index > 0 && leads()) {
+          data_.settle();
+          write_output(options_.out, outcome_);
+        }
+        throw;
+      }
+    }
+    if (!leads()) return false;
+    data_.settle();
+    return conclude(outcome_, options_);
+  }
+
+ private:
+  [[nodiscard]] bool leads() const { return job_.rank.index == 0; }
+
+  void plan() {
+    outcome_ = leads() ? begin("process " + chain_.name, options_)
+                       : Outcome{.backend = kernels::choose_backend(options_.backend)};
+    job_.backend = outcome_.backend;
+    outcome_.by_case = recordings_.size() > 1;
+    outcome_.streamed = streaming_ != nullptr;
+    CaseNames names;
+    for (const fs::path& file : recordings_) {
+      const std::string name = names.unique(file.filename().string());
+      outcome_.results.push_back(
+          {.name = name,
+           .chain = chain_.name,
+           .description = file.string(),
+           .seed = static_cast<std::uint64_t>(options_.seed.value_or(0)),
+           .findings = {.checks = {unfinished_check("the run ended before this file did")}}});
+      if (!outcome_.streamed) continue;
+      const fs::path folder = outcome_.by_case ? options_.out / "cases" / name : options_.out;
+      prepare_output(folder);
+      data_files_.push_back(data_.claim(folder));
+    }
+  }
+
+  void run_recording(std::size_t index) {
+    const auto started = std::chrono::steady_clock::now();
+    Result& result = outcome_.results[index];
+    Parameters parameters = given_;
+    job_.file = recordings_[index];
+    if (outcome_.streamed) job_.data_file = data_files_[index];
+    result.findings =
+        meeting_ != nullptr ? share(index, parameters) : chain_.process(job_, parameters);
+    result.parameters = values_of(parameters);
+    result.wall_time_s =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+    if (leads()) show(to_text(result, true));
+  }
+
+  // Parts stay with the meeting until all are whole, so that a failed launch leaves none.
+  Findings share(std::size_t index, Parameters& parameters) {
+    const auto file_of = [&](std::size_t rank, const char* kind) {
+      return meeting_->file(rank, fmt::format("{}.{}", index, kind));
+    };
+    job_.data_file = file_of(job_.rank.index, "h5");
+    const Bytes own =
+        pack_result({.description = workplace(), .findings = chain_.process(job_, parameters)});
+    write_file(file_of(job_.rank.index, "findings"), std::string(own.begin(), own.end()));
+    meeting_->finish_step();
+    if (!leads()) return {};
+
+    std::vector<Findings> findings;
+    std::vector<fs::path> parts;
+    for (std::size_t rank = 0; rank < job_.rank.count; ++rank) {
+      const std::string bytes = read_file(file_of(rank, "findings"));
+      Result result = unpack_result(Bytes(bytes.begin(), bytes.end()));
+      outcome_.versions[fmt::format("rank {}", rank)] = result.description;
+      if (index == 0) show(fmt::format("Rank {}: {}\n", rank, result.description));
+      findings.push_back(std::move(result.findings));
+      parts.push_back(data_files_[index].parent_path() /
+                      DataFiles::part_name(rank, meeting_->launch()));
+      fs::rename(file_of(rank, "h5"), parts.back());
+    }
+    streaming_->join(parts, data_files_[index]);
+    return merge_ranks(findings, *streaming_);
+  }
+
+  [[nodiscard]] std::string workplace() const {
+    const bool has_gpu = job_.backend == kernels::Backend::cuda;
+    return fmt::format("{}, {} thread{}, {} ({}){}", machine_name(), job_.threads,
+                       job_.threads == 1 ? "" : "s", to_text(job_.backend), device_of(job_.backend),
+                       has_gpu ? " at " + kernels::gpu_address() : "");
+  }
+
+  const Chain& chain_;
+  const Streaming* streaming_;
+  const Options& options_;
+  const Parameters& given_;
+  Meeting* meeting_;  // Null for a process that is alone.
+  ProcessJob job_;
+  DataFiles data_;
+  std::vector<fs::path> recordings_;
+  std::vector<fs::path> data_files_;
+  Outcome outcome_;
+};
+
+std::string command_text(const Chain& chain, const std::vector<fs::path>& files,
+                         const Options& options) {
+  std::string text = fmt::format("{}\n{}\n", version(), chain.name);
+  for (const fs::path& file : files) text += file.string() + '\n';
+  for (const std::string& setting : options.overrides) text += setting + '\n';
+  return text;
+}
+
+}  // namespace
+
+bool process(const Chain& chain, const std::vector<fs::path>& files, const Options& options) {
   set_aside_verdict(options.out);
   Parameters given(chain.process_parameters());
   for (const std::string& text : options.overrides) {
     const auto [name, setting] = parse_override(text, given.table());
     given.set(name, setting.value, setting.origin);
   }
-  for (const std::filesystem::path& file : files) open_input(file);
+  const host::Rank rank = chain.streaming ? host::rank_of_this_process() : host::Rank();
+  if (rank.count == 1) return ProcessRun(chain, files, options, given, rank, nullptr).run();
 
-  Outcome outcome = begin("process " + chain.name, options);
-  outcome.by_case = files.size() > 1;
-  CaseNames names;
-  for (const std::filesystem::path& file : files) {
-    outcome.results.push_back(
-        {.name = names.unique(file.filename().string()),
-         .chain = chain.name,
-         .description = file.string(),
-         .seed = static_cast<std::uint64_t>(options.seed.value_or(0)),
-         .findings = {.checks = {unfinished_check("the run ended before this file did")}}});
+  prepare_output(options.out);
+  if (options.backend != "cpu") kernels::keep_one_gpu(rank.index_on_machine);
+  Meeting meeting(rank, options.out, command_text(chain, files, options));
+  try {
+    return meeting.end(ProcessRun(chain, files, options, given, rank, &meeting).run());
+  } catch (const std::exception&) {
+    meeting.fail();
+    throw;
   }
-  for (std::size_t index = 0; index < files.size(); ++index) {
-    const auto started = std::chrono::steady_clock::now();
-    Result& result = outcome.results[index];
-    Parameters parameters = given;
-    try {
-      result.findings = chain.process(
-          {files[index], outcome.backend, static_cast<int>(job_count(options))}, parameters);
-    } catch (const std::exception& error) {
-      result.findings.checks = {unfinished_check(error.what())};
-      if (index > 0) write_output(options.out, outcome);
-      throw;
-    }
-    result.parameters = values_of(parameters);
-    result.wall_time_s =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
-    show(to_text(result, true));
-  }
-  return conclude(outcome, options);
 }
 
 }  // namespace daqloop::testbench

@@ -44,7 +44,7 @@ void write_output(const fs::path& folder, const Outcome& outcome) {
       write_file(case_folder / name, text);
     }
   }
-  formats::write_hdf5(folder / "data.h5", arrays);
+  if (!outcome.streamed) formats::write_hdf5(folder / "data.h5", arrays);
   write_file(folder / "checks.csv", report::to_csv(check_table(outcome)));
   write_file(folder / "junit.xml", to_junit_xml(outcome));
   write_file(folder / "report.html", to_html(outcome));

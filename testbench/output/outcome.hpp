@@ -18,6 +18,8 @@ struct Outcome {
   std::vector<Result> results;
   /// Whether metrics, arrays and tables go under each case's name, and not at the top.
   bool by_case = false;
+  /// Whether the chain wrote data.h5 itself, in the place of the arrays.
+  bool streamed = false;
 
   [[nodiscard]] std::size_t count(report::Verdict verdict) const {
     return std::count_if(results.begin(), results.end(),

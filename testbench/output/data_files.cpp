@@ -1,0 +1,91 @@
+#include "daqloop/testbench/output/data_files.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "daqloop/formats/hdf5_node.hpp"
+
+namespace daqloop::testbench {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kData = "data.h5";
+constexpr const char* kWaiting = ".data.h5.new";
+constexpr const char* kPartPrefix = "data-rank";
+
+// A run that was killed leaves hidden files, which can be huge.
+void remove_unfinished(const fs::path& folder) {
+  std::error_code ignored;
+  fs::remove(folder / kWaiting, ignored);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string name = entry.path().filename();
+    if ((name.starts_with(".data.h5.") || name.starts_with("..data.h5.")) &&
+        name.ends_with(".partial")) {
+      fs::remove(entry, ignored);
+    }
+  }
+}
+
+}  // namespace
+
+fs::path DataFiles::claim(const fs::path& folder) {
+  holds_input_[folder] = is_input(folder / kData);
+  remove_unfinished(folder);
+  if (holds_input_[folder]) return folder / kWaiting;
+  set_aside(folder / kData);
+  return folder / kData;
+}
+
+void DataFiles::settle() {
+  for (const auto& [folder, holds_input] : holds_input_) {
+    const fs::path file = folder / kData;
+    if (holds_input) {
+      set_aside(file);
+      if (fs::exists(folder / kWaiting)) fs::rename(folder / kWaiting, file);
+    } else if (fs::exists(file)) {
+      const fs::path previous = previous_of(file);
+      const std::vector<fs::path> parts = formats::hdf5_sources(previous);
+      std::error_code ignored;
+      if (fs::remove(previous, ignored)) remove_parts(folder, parts);
+    }
+  }
+}
+
+std::string DataFiles::part_name(std::size_t rank, const std::string& launch) {
+  return fmt::format("{}{}-{}.h5", kPartPrefix, rank, launch);
+}
+
+bool DataFiles::is_input(const fs::path& file) const {
+  std::error_code absent;
+  return std::any_of(inputs_.begin(), inputs_.end(),
+                     [&](const fs::path& input) { return fs::equivalent(input, file, absent); });
+}
+
+fs::path DataFiles::previous_of(fs::path file) const {
+  do {
+    file += ".previous";
+  } while (is_input(file));
+  return file;
+}
+
+void DataFiles::set_aside(const fs::path& file) const {
+  const fs::path previous = previous_of(file);
+  std::vector<fs::path> orphans = formats::hdf5_sources(previous);
+  std::error_code absent;
+  fs::rename(file, previous, absent);
+  if (absent) return;
+  for (const fs::path& needed : formats::hdf5_sources(previous)) std::erase(orphans, needed);
+  remove_parts(file.parent_path(), orphans);
+}
+
+void DataFiles::remove_parts(const fs::path& folder, const std::vector<fs::path>& names) const {
+  for (const fs::path& name : names) {
+    const bool is_ours = !name.has_parent_path() && name.string().starts_with(kPartPrefix);
+    std::error_code ignored;
+    if (is_ours && !is_input(folder / name)) fs::remove(folder / name, ignored);
+  }
+}
+
+}  // namespace daqloop::testbench
