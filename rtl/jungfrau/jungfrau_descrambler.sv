@@ -45,7 +45,8 @@ module jungfrau_descrambler #(
     always_ff @(posedge src_clk_i) begin : gather
       logic [63:0] word;
       if (src_valid_i) begin
-        word = Top ? {earlier_q, src_pixels_i[16*Lane+:16]} : {src_pixels_i[16*Lane+:16], earlier_q};
+        word = Top ? {earlier_q, src_pixels_i[16*Lane+:16]}
+                   : {src_pixels_i[16*Lane+:16], earlier_q};
         earlier_q <= Top ? word[47:0] : word[63:16];
         if (&sample[1:0]) memory[write_address] <= word;
       end

@@ -122,7 +122,7 @@ TEST(JungfrauBoard, HoldsTheLinksFullRateWithFullSpeedReadout) {
     int period_cycles;
     std::uint32_t most_groups;
   };
-  for (const auto& [links, period, most_groups] : {Case{2, 17'023, 4}, Case{1, 34'046, 35}}) {
+  for (const auto& [links, period, most_groups] : {Case{2, 17'023, 4}, Case{1, 34'046, 34}}) {
     Rig rig;
     Readout readout({.links = links, .latency = 8});
     for (int frame = 0; frame < 3; ++frame) readout.start().idle(period - kFrameSamples);
@@ -170,6 +170,8 @@ TEST(JungfrauBoard, FinishesTheFrameUnderWayAndThenTakesNothing) {
   Readout readout({.latency = 31});
   readout.start(1000).idle(kPause).resume(kFrameSamples - 1000).stray(1, true).stray(300);
   rig.begin(readout);
+  rig.run_to(500);
+  rig.write(kControl, 3);  // Bit 1 does nothing without a stop.
   rig.run_to(1000);
   rig.write(kControl, 0);
   rig.run_to(1000 + kPause);
