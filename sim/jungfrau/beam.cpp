@@ -18,6 +18,9 @@ double bell(double distance, double sigma) {
   return std::exp(-distance * distance / (2 * sigma * sigma));
 }
 
+// A Poisson count lies further from its mean less than once in 10^14 draws.
+double reach_of(double mean) { return 8 * std::sqrt(mean) + 12; }
+
 std::size_t ring_step(const Detector& detector, std::size_t module, std::size_t pixel) {
   const auto from_centre = [](std::size_t place, std::size_t size) {
     return static_cast<double>(place) + 0.5 - static_cast<double>(size) / 2;
@@ -38,7 +41,7 @@ Beam::Beam(const BeamPlan& plan, const Detector& detector) : plan_(plan) {
   for (std::size_t step = 0; step < (has_rings ? kRingSteps : 1); ++step) {
     const double mean =
         plan.photons + plan.ring_photons * static_cast<double>(step) / (kRingSteps - 1);
-    for (const double area : {1, 2, 4}) tables_.push_back(tabulate(area * mean));
+    for (const double area : {1, 2, 4}) tables_.emplace_back(area * mean);
   }
   for (std::size_t module = 0; module < detector.modules(); ++module) {
     std::vector<std::uint8_t>& table_of = table_of_.emplace_back(kPixels);
@@ -49,15 +52,29 @@ Beam::Beam(const BeamPlan& plan, const Detector& detector) : plan_(plan) {
   }
 }
 
-// What is cut off has a probability under 10^-15.
-Beam::Poisson Beam::tabulate(double mean) {
-  const double reach = 8 * std::sqrt(mean) + 12;
-  const auto least = static_cast<std::uint32_t>(std::max(0.0, mean - reach));
-  std::vector<double> weights = {1};
-  for (std::uint32_t count = least + 1; count < mean + reach; ++count) {
-    weights.push_back(weights.back() * mean / count);
+Beam::Poisson::Poisson(double mean)
+    : least_(static_cast<std::uint32_t>(std::max(0.0, mean - reach_of(mean)))), at_most_{1} {
+  double weight = 1;
+  for (std::uint32_t count = least_ + 1; count < mean + reach_of(mean); ++count) {
+    weight *= mean / count;
+    at_most_.push_back(at_most_.back() + weight);
   }
-  return {least, WeightedChoice(weights)};
+  const double total = at_most_.back();
+  for (double& chance : at_most_) chance /= total;
+  for (std::size_t slice = 0; slice <= kSlices; ++slice) {
+    const auto edge = std::ranges::lower_bound(at_most_, static_cast<double>(slice) / kSlices);
+    starts_[slice] = static_cast<std::uint16_t>(edge - at_most_.begin());
+  }
+}
+
+inline std::uint32_t Beam::Poisson::draw(std::uint64_t bits, Random& random) const {
+  const std::size_t slice = bits % kSlices;
+  std::uint32_t place = starts_[slice];
+  if (place != starts_[slice + 1]) {
+    const double chance = (static_cast<double>(slice) + random.uniform()) / kSlices;
+    while (at_most_[place] < chance) ++place;
+  }
+  return least_ + place;
 }
 
 void Beam::draw(std::size_t module, std::uint64_t frame, std::span<std::uint32_t> photons) const {
@@ -67,9 +84,11 @@ void Beam::draw(std::size_t module, std::uint64_t frame, std::span<std::uint32_t
   }
   Random random(plan_.seed, "photons", frame * kMostModules + module);
   const std::vector<std::uint8_t>& table_of = table_of_[module];
-  for (std::size_t pixel = 0; pixel < kPixels; ++pixel) {
-    const Poisson& table = tables_[table_of[pixel]];
-    photons[pixel] = table.least + table.more.draw(random);
+  for (std::size_t first = 0; first < kPixels; first += 4) {
+    std::uint64_t bits = random.bits();
+    for (std::size_t pixel = first; pixel < first + 4; ++pixel, bits >>= 16) {
+      photons[pixel] = tables_[table_of[pixel]].draw(bits, random);
+    }
   }
   if (plan_.pattern != Pattern::spots) return;
   Random spots(plan_.seed, "spots", frame * kMostModules + module);

@@ -1,10 +1,11 @@
 #pragma once
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "daqloop/core/jungfrau/detector.hpp"
-#include "daqloop/sim/weighted_choice.hpp"
+#include "daqloop/core/random.hpp"
 
 // docs/jungfrau-physics.md describes the model.
 namespace daqloop::sim::jungfrau {
@@ -48,11 +49,18 @@ class Beam {
   void draw(std::size_t module, std::uint64_t frame, std::span<std::uint32_t> photons) const;
 
  private:
-  struct Poisson {
-    std::uint32_t least;
-    WeightedChoice more;
+  /// Inverts the distribution. Ten random bits settle most draws, with no search.
+  class Poisson {
+   public:
+    explicit Poisson(double mean);
+    std::uint32_t draw(std::uint64_t bits, Random& random) const;
+
+   private:
+    static constexpr std::size_t kSlices = 1024;
+    std::uint32_t least_;
+    std::vector<double> at_most_;                      // The chances, from `least_` on.
+    std::array<std::uint16_t, kSlices + 1> starts_{};  // The place there of each slice's edge.
   };
-  static Poisson tabulate(double mean);
   void add_spot(Random& random, std::span<std::uint32_t> photons) const;
 
   BeamPlan plan_;

@@ -6,6 +6,8 @@ namespace {
 // For the readings that the window cuts off, which the forecast ignores.
 constexpr double kLagSlackOfNoise = 0.02;
 constexpr double kSpreadSlack = 0.03;
+// Of each step of a float under 4096. It has the same sign from frame to frame if steps are small.
+constexpr double kMostRoundingAdu = 0x1p-13;
 constexpr std::uint64_t kLeastJudged = 1000;
 constexpr double kMostAdriftPercent = 10;
 
@@ -56,7 +58,9 @@ void DriftChecks::conclude(const std::vector<std::vector<float>>& tracked_adu,
   Moments pulls;
   Moments lags_adu;
   Moments forecast_lags_adu;
-  Moments slacks;
+  Moments cut_off;
+  Moments rounding;
+  const double frames = experiment_.setup.processing.tracking_frames;
   std::uint64_t good = 0;
   std::uint64_t adrift = 0;
   for (std::size_t module = 0; module < forecasts_.size(); ++module) {
@@ -76,10 +80,11 @@ void DriftChecks::conclude(const std::vector<std::vector<float>>& tracked_adu,
       if (!(forecast.variance_adu2 > 0)) continue;
       const double sigma_adu = std::sqrt(forecast.variance_adu2);
       pulls.add((moved_adu - forecast.mean_adu) / sigma_adu);
-      // It builds up from frame to frame, and never faster than the variance.
-      slacks.add(kLagSlackOfNoise * truth.noise_adu / sigma_adu *
-                 std::min(1.0, 2.0 * experiment_.setup.processing.tracking_frames *
-                                   forecast.variance_adu2 / truth.variance_adu2()));
+      // How much of the running mean is made of readings, and no longer of the calibration.
+      const double settled = (2 * frames - 1) * forecast.variance_adu2 / truth.variance_adu2();
+      const double renewed = 1 - std::sqrt(std::max(0.0, 1 - settled));
+      cut_off.add(renewed * kLagSlackOfNoise * truth.noise_adu / sigma_adu);
+      rounding.add(renewed * frames * kMostRoundingAdu / sigma_adu);
       lags_adu.add(drift_adu - moved_adu);
       forecast_lags_adu.add(drift_adu - forecast.mean_adu);
     }
@@ -96,8 +101,10 @@ void DriftChecks::conclude(const std::vector<std::vector<float>>& tracked_adu,
     return;
   }
   const char* what = "tracked pedestals less a running mean's forecast, in its standard errors";
-  findings.checks.push_back(mean_check("tracking_lag", pulls, slacks.mean(), what));
-  findings.checks.push_back(spread_check("tracking_noise", pulls, kSpreadSlack, what));
+  findings.checks.push_back(
+      mean_check("tracking_lag", pulls, cut_off.mean() + rounding.mean(), what));
+  findings.checks.push_back(
+      spread_check("tracking_noise", pulls, kSpreadSlack + rounding.rms(), what));
   findings.metrics["tracking_lag_adu"] = lags_adu.mean();
   findings.metrics["forecast_tracking_lag_adu"] = forecast_lags_adu.mean();
 }

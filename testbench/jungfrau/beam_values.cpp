@@ -33,27 +33,51 @@ class NormalTail {
   std::array<double, 2 * kEdge * kSteps + 2> table_{};
 };
 
+// Rounds down. Without SSE4.1, std::floor is several times as slow.
+int whole(double value) {
+  const auto towards_zero = static_cast<int>(value);
+  return towards_zero - (value < towards_zero ? 1 : 0);
+}
+
 // Of a count less the true one, through both roundings: the ADC's and the count's. `level_adu` is
 // the reading's mean, and `exact_adu` the reading that would convert to just the true count.
 Cumulants count_error(double level_adu, double noise_adu, double exact_adu, double photon_adu) {
   static const NormalTail tail;
   if (photon_adu < 0) return count_error(-level_adu, noise_adu, -exact_adu, -photon_adu);
+  if (std::isnan(exact_adu)) return {};  // With no pedestal there is no count.
   const double reach = kReachSigmas * noise_adu + 0.5;
   const double centre = (level_adu - exact_adu) / photon_adu;
-  std::array<double, 4> about_centre{};
+  double m1 = 0;  // The moments about it.
+  double m2 = 0;
+  double m3 = 0;
+  double m4 = 0;
   double right = 0;
   double above = 1;
-  // Each turn takes the ADC values that give one count.
-  for (double adc = std::ceil(level_adu - reach); adc <= level_adu + reach;) {
-    const double error = std::floor((adc - exact_adu) / photon_adu + 0.5);
-    adc = std::max(adc + 1, std::ceil(exact_adu + (error + 0.5) * photon_adu));
+  const double per_noise = 1 / noise_adu;
+  const auto add = [&](double error, double next_adc) {
     double term = above;
-    above = tail((adc - 0.5 - level_adu) / noise_adu);
+    above = tail((next_adc - 0.5 - level_adu) * per_noise);
     term -= above;
     if (error == 0) right += term;
-    for (double& moment : about_centre) moment += term *= error - centre;
+    const double offset = error - centre;
+    const double square = offset * offset;
+    m1 += term * offset;
+    m2 += term * square;
+    m3 += term * square * offset;
+    m4 += term * square * square;
+  };
+  const auto error_at = [&](double adc) { return whole((adc - exact_adu) / photon_adu + 0.5); };
+  // By counts or by ADC values, whichever are fewer.
+  if (photon_adu > 1) {
+    for (int error = error_at(level_adu - reach), last = error_at(level_adu + reach); error <= last;
+         ++error) {
+      add(error, -whole(-exact_adu - (error + 0.5) * photon_adu));
+    }
+  } else {
+    for (int adc = whole(level_adu - reach), last = whole(level_adu + reach); adc <= last; ++adc) {
+      add(error_at(adc), adc + 1);
+    }
   }
-  const auto [m1, m2, m3, m4] = about_centre;
   const double variance = std::max(0.0, m2 - m1 * m1);
   const double fourth = m4 - 4 * m3 * m1 + 6 * m2 * m1 * m1 - 3 * m1 * m1 * m1 * m1;
   return {centre + m1, static_cast<float>(variance),

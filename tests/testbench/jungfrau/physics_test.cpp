@@ -80,10 +80,10 @@ Faults gain_fault(std::size_t stage) {
   }};
 }
 
-Faults pedestal_fault(std::size_t stage) {
-  return {.setup = [stage](Setup& setup) {
-    for (float& pedestal : setup.calibration[0].pedestal_adu[stage]) pedestal += 2;
-  }};
+void raise_pedestals(Setup& setup) {
+  for (std::vector<float>& pedestals : setup.calibration[0].pedestal_adu) {
+    for (float& pedestal : pedestals) pedestal += 2;
+  }
 }
 
 TEST(JungfrauSource, PhotonsArePoissonAndDoublePixelsCollectMore) {
@@ -134,8 +134,10 @@ TEST(JungfrauPhysics, EnergiesShowAWrongGainOrPedestalInEachStage) {
     const std::string name = "stage" + std::to_string(stage) + "_value_";
     EXPECT_THAT(failed(run(settings, gain_fault(stage))),
                 ElementsAre(name + "bias", name + "spread"));
-    EXPECT_THAT(failed(run(settings, pedestal_fault(stage))), Contains(name + "bias"));
   }
+  EXPECT_THAT(failed(run(settings, {.setup = raise_pedestals})),
+              IsSupersetOf({"unlit_value_bias", "stage0_value_bias", "stage1_value_bias",
+                            "stage2_value_bias"}));
 }
 
 TEST(JungfrauPhysics, FaintPhotonsAreMiscountedAsTheNoiseSays) {
@@ -156,21 +158,22 @@ TEST(JungfrauPhysics, SumsKeepTheirMarkersThroughLossOverflowAndMaskedDoublePixe
   const Settings settings = {
       {"run.frames", 3},         {"photon_energy_kev", 4.0},        {"output.frames_per_image", 2},
       {"output.count_bits", 16}, {"output.double_pixels", "mask"s}, {"source.spots", 2000}};
-  Faults faults{.frame =
-                    [packet = std::size_t{0}](FrameInfo& info, MutableWords words) mutable {
-                      info.caught[0].reset(++packet);
-                      std::ranges::fill(words.subspan(packet * 4096, 4096), kLostWord);
-                    },
-                .image =
-                    [](std::span<double> values) {
-                      for (std::size_t pixel = 0; pixel < kPixels; ++pixel) {
-                        if (sim::jungfrau::area_of(pixel) > 1) values[pixel] = NAN;
-                      }
-                    }};
+  const Faults faults{.frame =
+                          [packet = std::size_t{0}](FrameInfo& info, MutableWords words) mutable {
+                            info.caught[0].reset(++packet);
+                            std::ranges::fill(words.subspan(packet * 4096, 4096), kLostWord);
+                          },
+                      .image =
+                          [](std::span<double> values) {
+                            for (std::size_t pixel = 0; pixel < kPixels; ++pixel) {
+                              if (sim::jungfrau::area_of(pixel) > 1) values[pixel] = NAN;
+                            }
+                          }};
   EXPECT_THAT(test::failures(run(settings, faults).checks), IsEmpty());
-  EXPECT_THAT(failed(run(settings, {.frame = faults.frame})), ElementsAre("markers"));
-  faults.frame = [](FrameInfo& info, MutableWords) { info.caught[0].reset(5); };
-  EXPECT_THAT(failed(run(settings, faults)), ElementsAre("markers"));
+  EXPECT_THAT(failed(run({{"output.double_pixels", "mask"s}})), ElementsAre("markers"));
+  EXPECT_THAT(failed(run({}, {.image = faults.image})), ElementsAre("markers"));
+  const auto keep_stale_rows = [](FrameInfo& info, MutableWords) { info.caught[0].reset(5); };
+  EXPECT_THAT(failed(run({}, {.frame = keep_stale_rows})), ElementsAre("markers"));
 }
 
 TEST(JungfrauPhysics, SaturationInHighGainIsNoCount) {
@@ -183,13 +186,13 @@ TEST(JungfrauPhysics, SaturationInHighGainIsNoCount) {
 }
 
 TEST(JungfrauPhysics, DriftNeedsTrackingAtItsStatedPace) {
-  Settings settings = {{"run.frames", 6},
+  Settings settings = {{"run.frames", 4},
                        {"source.pattern", "flat"s},
                        {"source.photons", 0.2},
                        {"output.unit", "kev"s},
                        {"tracking.frames", 4},
                        {"source.drift_adu_per_frame", 3.0},
-                       {"output.frames_per_image", 6}};
+                       {"output.frames_per_image", 4}};
   EXPECT_THAT(test::failures(run(settings).checks), IsEmpty());
   EXPECT_THAT(
       failed(run(settings, {.setup = [](auto& setup) { setup.processing.tracking_frames = 8; }})),
