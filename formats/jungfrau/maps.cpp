@@ -118,7 +118,7 @@ std::unique_ptr<MapFile> open_pedestals(const std::filesystem::path& file) {
     return (value >= 1 && value <= 0x4000) ||
            (bits & 0x7FFF'FFFF) == 0x7FC0'0000;  // The usual NaN.
   });
-  if (!is_double && !is_float && kind != FileKind::xz) return nullptr;
+  if (!is_double && !is_float) return nullptr;
   const std::size_t value_bytes = is_double ? sizeof(double) : sizeof(float);
   if (!maps->hold(value_bytes)) {
     throw maps->size_error(fmt::format("{} for each plane of 512 x 1024 float{} pedestals",

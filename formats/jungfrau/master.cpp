@@ -153,6 +153,8 @@ Master read_master(const std::filesystem::path& file) {
   if (bytes != port_bytes)
     throw fields.error("Image Size", fmt::format("{} bytes, expected {}", bytes, port_bytes));
 
+  if (run.start_time.empty())
+    run.notes.emplace_back("Warning: the master file has no Timestamp that can be read.");
   const Json& scan = fields.find({"Scan Parameters"});
   if (scan.is_string() ? scan.get<std::string>().starts_with("[enabled")
                        : scan.contains("enable") && scan["enable"] != 0)

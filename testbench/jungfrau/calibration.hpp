@@ -37,15 +37,15 @@ void load_gains(CalibrationJob& job);
 bool load_pedestal_maps(CalibrationJob& job);
 void measure_darks(CalibrationJob& job);
 
-/// The median of the values that are finite and not 0, in a sample; NaN if there is none.
+/// A quantile of the values that are finite and not 0, in a sample; NaN if there is none.
 template <class Number>
-double typical(const std::vector<Number>& map) {
+double typical(const std::vector<Number>& map, std::size_t percent = 50) {
   std::vector<double> sample;
   for (std::size_t pixel = 0; pixel < map.size(); pixel += 61) {
     if (std::isfinite(map[pixel]) && map[pixel] != 0) sample.push_back(map[pixel]);
   }
   if (sample.empty()) return NAN;
-  const auto middle = sample.begin() + static_cast<std::ptrdiff_t>(sample.size() / 2);
+  const auto middle = sample.begin() + static_cast<std::ptrdiff_t>(sample.size() * percent / 100);
   std::nth_element(sample.begin(), middle, sample.end());
   return *middle;
 }

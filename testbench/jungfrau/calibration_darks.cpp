@@ -100,6 +100,23 @@ void add_run(CalibrationJob& job, Recording& dark, std::vector<ModuleDarks>& mod
   }
 }
 
+// Pedestals spread by some hundred ADU, alike to both sides. A pattern of light adds a long tail.
+void judge_levels(CalibrationJob& job, const std::vector<float>& pedestals,
+                  const std::string& place) {
+  const double level = typical(pedestals);
+  const double upper_tail = typical(pedestals, 99) - typical(pedestals, 75);
+  const double lower_tail = typical(pedestals, 25) - typical(pedestals, 1);
+  if (std::isnan(level)) {
+    job.doubt(place + ": every pixel of stage 0 is 0 or invalid");
+  } else if (level >= 8192) {
+    job.doubt(fmt::format("{}: it is not dark: stage 0 lies at {:.5g} ADU", place, level));
+  } else if (upper_tail > 1200 && upper_tail > 3 * lower_tail) {
+    job.doubt(
+        fmt::format("{}: it is not dark: 1% of the pixels lie {:.0f} ADU or more above the median",
+                    place, typical(pedestals, 99) - level));
+  }
+}
+
 void conclude(CalibrationJob& job, ModuleDarks& module, const std::string& first_run) {
   const std::size_t number = job.detector.taken[module.index];
   if (!module.other_mode.empty()) {
@@ -111,11 +128,10 @@ void conclude(CalibrationJob& job, ModuleDarks& module, const std::string& first
   }
   Calibration maps = module.sums->maps(mask_rules_of(job.parameters));
   const std::string place = fmt::format("{}: module {}", first_run, number);
-  const double level = typical(maps.pedestal_adu[0]);
   if (module.frames[0] == 0) {
     job.doubt(place + ": no dark frame is in stage 0");
-  } else if (!(level < 8192)) {
-    job.doubt(fmt::format("{}: it is not dark: stage 0 lies at {:.5g} ADU", place, level));
+  } else {
+    judge_levels(job, maps.pedestal_adu[0], place);
   }
   job.note(fmt::format("Dark frames in stages 0, 1 and 2: {}.", fmt::join(module.frames, ", ")));
   if (module.frames[0] < kFewFrames) {

@@ -130,6 +130,8 @@ void judge_pedestals(CalibrationJob& job, const Levels& level, const std::string
     job.doubt(found + ": maps must be in the order of the stages, G0, G1, G2");
   } else if (level[1] < kMidScaleAdu || level[2] < kMidScaleAdu) {
     job.doubt(found + ": a map of stage 0 stands in another stage's place");
+  } else if (level[0] < 200) {
+    job.note(fmt::format("Warning: {}.", found));
   } else if (level[1] > level[2]) {
     job.note(fmt::format("Warning: {}. Are stages 1 and 2 swapped?", found));
   }

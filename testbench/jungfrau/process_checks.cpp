@@ -68,6 +68,12 @@ void check_frames(const Parameters& parameters, const Recording& recording, Find
         "Warning: the master file plans {} frames, but only {} are on disk: {} are missing.",
         planned, found, shortfall));
   }
+  if (planned > 0 && found > planned) {
+    findings.notes.push_back(
+        fmt::format("Warning: the master file plans only {} frames, but there are more on disk. "
+                    "Are some parts of an earlier run?",
+                    planned));
+  }
   if (parameters.flag("check.all_planned_frames")) {
     findings.checks.push_back(
         {"planned_frames", CheckKind::accounting, planned, static_cast<double>(shortfall), 0,

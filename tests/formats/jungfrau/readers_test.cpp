@@ -107,6 +107,9 @@ TEST_F(JungfrauFiles, ReadsAMasterOfVersion8) {
   EXPECT_EQ(found.start_time, "2024-02-06T08:29:19Z");
   EXPECT_TRUE(found.has_all_rows);
   EXPECT_THAT(found.notes, ElementsAre());
+  const RunFiles undated{.frames = 1, .keys = {{"Timestamp", "\"noon\""}}};
+  EXPECT_THAT(open_frames(undated.write(folder_), {})->run().notes,
+              ElementsAre(HasSubstr("Timestamp")));
 }
 
 TEST_F(JungfrauFiles, RefusesMastersByName) {

@@ -268,6 +268,10 @@ TEST_F(JungfrauProcess, DarkRunsGiveMapsThatALaterRunCanUse) {
   }};
   EXPECT_THAT(refusal(run, {{kPedestals, lit.write(folder_, "lit").string()}}),
               HasSubstr("it is not dark: 2.0%"));
+  Module spot(kPixels, 2000);
+  std::fill_n(spot.begin(), kPixels / 20, 4000);
+  EXPECT_THAT(refusal(run, {{kPedestals, saved(folder_ / "spot.bin", bytes_of(spot)).string()}}),
+              HasSubstr("lie 2000 ADU or more above"));
 }
 
 TEST_F(JungfrauProcess, RefusesCalibrationsAndSettingsThatMakeNoSense) {
@@ -368,6 +372,8 @@ TEST_F(JungfrauProcess, TheRealFrameConvertsToPsisResult) {
   std::size_t equal = 0;
   for (std::size_t at = 0; at < kPixels; ++at) equal += counts[at] == std::lround(psi[at]) ? 1 : 0;
   EXPECT_EQ(equal, 524267U);
+  EXPECT_THAT(refusal(real + "/mod5_raw0.bin", {{kPedestals, real + "/mod5_raw0.bin"}}),
+              HasSubstr("it is not dark"));
   EXPECT_EQ(found.metrics.at("saturated_pixels"), 3);
   EXPECT_EQ(found.metrics.at("invalid_pixels"), kPixels - 524267 - 3);
 }
