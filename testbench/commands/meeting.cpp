@@ -86,7 +86,8 @@ std::size_t Meeting::start() {
   announce([](Sign& own) { own.state = kReady; });
   // Rank 0's first step is to have seen all the others ready.
   wait_for([&](const Sign& other) {
-    return rank_.index == 0 ? other.state == kReady : other.steps > 0;
+    return rank_.index == 0 ? other.state == kReady && other.command == own_.command
+                            : other.steps > 0;
   });
   announce([](Sign& own) { own.steps = 1; });
   const std::lock_guard lock(mutex_);
@@ -152,7 +153,10 @@ void Meeting::announce(const std::function<void(Sign&)>& change) {
 void Meeting::wait_for(const std::function<bool(const Sign&)>& is_there) {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] {
-    for (const Watched& other : watched_) throw_if_failed(other);
+    for (const Watched& other : watched_) {
+      // One that ran ahead, and failed later, has still done its part in this step.
+      if (rank_.index != 0 || !is_there(other.sign)) throw_if_failed(other);
+    }
     return std::all_of(watched_.begin(), watched_.end(),
                        [&](const Watched& other) { return is_there(other.sign); });
   });
