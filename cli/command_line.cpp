@@ -73,7 +73,10 @@ void add_loop_options(CLI::App& command, testbench::Options& options) {
       ->check(CLI::ExistingDirectory.description(""));
 }
 
-void declare(CLI::App& app, Arguments& arguments) {
+void declare(CLI::App& app, Arguments& arguments, const testbench::Chains& chains) {
+  std::string chain_names;
+  for (const testbench::Chain& chain : chains)
+    chain_names += (chain_names.empty() ? "" : ", ") + chain.name;
   testbench::Options& options = arguments.options;
   app.set_version_flag("--version", fmt::format("daqloop {}", testbench::version()));
   app.require_subcommand(0, 1);
@@ -95,7 +98,7 @@ void declare(CLI::App& app, Arguments& arguments) {
   regress.add_flag("--no-skips", options.no_skips, "A missing folder of recordings is an error");
 
   CLI::App& process = *app.add_subcommand("process", "Recorded data through the host processing");
-  process.add_option("chain", arguments.chain, "tcspc or digitizer")->required();
+  process.add_option("chain", arguments.chain, chain_names)->required();
   process.add_option("files", arguments.paths, "Recordings")->required();
   add_common_options(process, options);
 
@@ -106,7 +109,7 @@ void declare(CLI::App& app, Arguments& arguments) {
 
   CLI::App& parameters =
       *app.add_subcommand("parameters", "A chain's parameters, as a Markdown table");
-  parameters.add_option("chain", arguments.chain, "tcspc or digitizer")->required();
+  parameters.add_option("chain", arguments.chain, chain_names)->required();
   parameters.add_flag("--process", arguments.of_process, "Those of `process`, not of scenarios");
 }
 
@@ -132,7 +135,7 @@ Status parse_and_run(int argc, char** argv, const testbench::Chains& chains) {
   }
   CLI::App app("A hardware-in-the-loop testbench for detector data acquisition.", "daqloop");
   Arguments arguments;
-  declare(app, arguments);
+  declare(app, arguments, chains);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -1,0 +1,101 @@
+#include "daqloop/testbench/jungfrau/chain.hpp"
+
+#include <cmath>
+
+#include "daqloop/formats/jungfrau/nxmx.hpp"
+#include "daqloop/testbench/jungfrau/judge.hpp"
+#include "daqloop/testbench/jungfrau/loop.hpp"
+#include "daqloop/testbench/jungfrau/parameters.hpp"
+#include "daqloop/testbench/jungfrau/process.hpp"
+#include "daqloop/testbench/loop/parameters.hpp"
+
+namespace daqloop::testbench::jungfrau {
+namespace {
+
+using reference::jungfrau::BoardSettings;
+
+std::vector<BoardSettings> board_settings(const Parameters& parameters, const Setup& setup) {
+  const Detector& detector = setup.detector;
+  const sim::jungfrau::BusSettings bus = bus_settings(parameters);
+  std::vector<BoardSettings> boards;
+  for (const std::size_t module : detector.taken) {
+    boards.push_back(
+        {.links = static_cast<std::uint32_t>(detector.links),
+         .module_id = static_cast<std::uint16_t>(parameters.integer("board.module_id") + module),
+         .row = static_cast<std::uint16_t>(detector.row_of(module) * detector.links),
+         .column = static_cast<std::uint16_t>(detector.column_of(module)),
+         .exposure_100ns =
+             static_cast<std::uint32_t>(std::llround(10 * parameters.number("board.exposure_us"))),
+         .daq_info = 0x0F00U | parameters.integer_as<std::uint32_t>("board.event_code") << 16 |
+                     (setup.processing.high_gain ? 1 : 0),
+         .next_frame = parameters.integer_as<std::uint64_t>("board.first_frame"),
+         .adc_latency_cycles = bus.adc_latency_cycles,
+         .inverted_lanes = bus.inverted_lanes});
+  }
+  return boards;
+}
+
+void run_models(const Rig& rig) {
+  constexpr std::size_t kQuantumCycles = 1024;
+  std::vector<reference::jungfrau::ModuleModel> models(rig.boards.begin(), rig.boards.end());
+  rig.ledger.ports.resize(models.size() * rig.detector.links);
+  for (std::uint64_t quantum = 1; rig.player.play(kQuantumCycles); ++quantum) {
+    for (std::size_t module = 0; module < models.size(); ++module) {
+      for (const auto& sent : models[module].play(rig.player.stimulus(module))) {
+        const std::size_t port = rig.detector.port_of(module, sent.link);
+        rig.ledger.ports[port].data.add({});
+        rig.frames.pass(sent.frame, module, sent.packet);
+        rig.host.put_payload(sent.payload, port);
+      }
+    }
+    rig.host.advance_to(quantum * kQuantumCycles * sim::jungfrau::kCyclePs);
+  }
+  for (const auto& model : models) rig.ledger.not_read_out += model.unread_packets();
+}
+
+void run(const Trial& trial, Result& result) {
+  Parameters& parameters = trial.parameters;
+  const auto make_subject =
+      parameters.text("source.recording").empty() ? beam_subject : recorded_subject;
+  const std::unique_ptr<Subject> subject =
+      make_subject(parameters, detector_of(parameters),
+                   parameters.integer_as<std::uint64_t>("run.frames"), trial.backend);
+  const Detector& detector = subject->setup().detector;
+  validate_ports(parameters, detector);
+  const std::vector<BoardSettings> boards = board_settings(parameters, subject->setup());
+
+  FrameExaminer frames;
+  DetectorPlayer player(parameters, *subject, frames,
+                        {.number = boards[0].next_frame,
+                         .exposure_100ns = boards[0].exposure_100ns,
+                         .daq_info = boards[0].daq_info});
+  DetectorJudge judge(parameters, trial.backend, *subject, frames);
+  DetectorHost host(parameters, detector, judge);
+  DetectorLedger ledger;
+  const Rig rig{detector, boards, player, frames, host, ledger};
+  if (!runs_rtl(parameters)) {
+    run_models(rig);
+  } else if (!run_boards(trial, rig, result)) {
+    return;
+  }
+  ledger.frames = player.frames_played();
+  ledger.produced = ledger.frames * detector.modules() * kPackets;
+  host.finish(ledger);
+  ledger.in_images = judge.conclude(result.findings);
+  audit(ledger, parameters, result.findings);
+}
+
+}  // namespace
+
+Chain chain() {
+  return {"jungfrau",
+          board_recipe(),
+          parameters,
+          validate,
+          run,
+          process_parameters,
+          process_recording,
+          Streaming{distinct_recordings, formats::jungfrau::join_nxmx, combine_metric}};
+}
+
+}  // namespace daqloop::testbench::jungfrau
