@@ -18,8 +18,10 @@ namespace {
 namespace fs = std::filesystem;
 using Seconds = std::chrono::duration<double>;
 
+constexpr const char* kFolder = ".daqloop-ranks";
 constexpr const char* kTimeoutVariable = "DAQLOOP_RANK_TIMEOUT_S";
 constexpr Seconds kTimeout{120};  // NFS may take a minute to show a new file.
+constexpr Seconds kTimeToClear{2};
 constexpr Seconds kShortestPause{0.002};
 constexpr Seconds kLongestPause{0.25};
 
@@ -58,7 +60,7 @@ std::string machine_name() {
 
 Meeting::Meeting(host::Rank rank, const fs::path& out, const std::string& command)
     : rank_(std::move(rank)),
-      folder_(out / ".daqloop-ranks"),
+      folder_(out / kFolder),
       timeout_(timeout()),
       own_{.token = draw_token(),
            .job = hash_of(rank_.job),
@@ -70,16 +72,26 @@ Meeting::Meeting(host::Rank rank, const fs::path& out, const std::string& comman
   for (std::size_t other = 0; other < rank_.count; ++other) {
     if ((other == 0) != (rank_.index == 0)) watched_.push_back({.rank = other, .heard = looked_});
   }
-  std::error_code ignored;
-  if (rank_.index == 0) fs::remove_all(folder_, ignored);  // What a killed launch left.
+  if (rank_.index == 0) clear(out);
   thread_ = std::thread([this] { keep_in_touch(); });
 }
 
 Meeting::~Meeting() {
   announce([](Sign& own) { own.state = own.state < kPassed ? kInternalError : own.state; });
   thread_.join();
+  if (rank_.index == 0) {
+    clear(folder_.parent_path());
+  } else if (watched_[0].sign.state >= kPassed) {
+    const auto latest = Clock::now() + kTimeToClear;
+    while (access(folder_.c_str(), F_OK) == 0 && Clock::now() < latest) {
+      std::this_thread::sleep_for(10 * kShortestPause);
+    }
+  }
+}
+
+void Meeting::clear(const fs::path& out) {
   std::error_code ignored;
-  if (rank_.index == 0) fs::remove_all(folder_, ignored);
+  fs::remove_all(out / kFolder, ignored);
 }
 
 std::size_t Meeting::start() {

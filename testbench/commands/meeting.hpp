@@ -26,8 +26,11 @@ class Meeting {
  public:
   /// `command` must be the same in all ranks.
   Meeting(host::Rank rank, const std::filesystem::path& out, const std::string& command);
-  /// Stays until the end is known to all, since a launcher may kill them once one has gone.
+  /// Stays until the end is known to all and the files are gone, since a launcher may kill them
+  /// once one has gone.
   ~Meeting();
+  /// Removes the files of a launch, such as one that was killed.
+  static void clear(const std::filesystem::path& out);
 
   /// Waits until all are ready. Returns how many of them run on the same cores as this one.
   std::size_t start();

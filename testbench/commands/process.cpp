@@ -171,7 +171,10 @@ bool process(const Chain& chain, const std::vector<fs::path>& files, const Optio
     given.set(name, setting.value, setting.origin);
   }
   const host::Rank rank = chain.streaming ? host::rank_of_this_process() : host::Rank();
-  if (rank.count == 1) return ProcessRun(chain, files, options, given, rank, nullptr).run();
+  if (rank.count == 1) {
+    if (chain.streaming) Meeting::clear(options.out);
+    return ProcessRun(chain, files, options, given, rank, nullptr).run();
+  }
 
   prepare_output(options.out);
   if (options.backend != "cpu") kernels::keep_one_gpu(rank.index_on_machine);
