@@ -88,7 +88,7 @@ std::optional<std::filesystem::path> find_program(std::string_view name) {
   const char* search_path = std::getenv("PATH");
   std::istringstream folders(search_path != nullptr ? search_path : "");
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const std::filesystem::path candidate = std::filesystem::path(folder) / name;
+    std::filesystem::path candidate = std::filesystem::path(folder) / name;
     if (access(candidate.c_str(), X_OK) == 0 && is_regular_file(candidate)) return candidate;
   }
   return std::nullopt;

@@ -162,6 +162,7 @@ void add_window_setup(const host::digitizer::WindowSetup& setup,
   findings.notes.insert(findings.notes.end(), setup.remarks.begin(), setup.remarks.end());
 
   std::vector<double> starts;
+  starts.reserve(setup.pulses);
   for (std::uint32_t j = 0; j < setup.pulses; ++j) {
     starts.push_back(setup.delay_samples + std::floor(j * setup.period_samples + 0.5));
   }

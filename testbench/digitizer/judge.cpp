@@ -70,6 +70,7 @@ std::uint64_t DigitizerJudge::conclude(Findings& findings) {
   findings.checks.push_back(decoding_.check());
   for (const auto& examiner : examiners_) examiner->conclude(findings);
   std::vector<NamedSpectra> spectra;
+  spectra.reserve(wire_.channels);
   for (std::uint32_t channel = 0; channel < wire_.channels; ++channel) {
     spectra.push_back({static_cast<int>(channel), &pipeline_.spectra(channel)});
   }

@@ -46,6 +46,7 @@ class PictureExaminer : public Examiner {
               {counts_.begin(), counts_.end()});
     findings.arrays.push_back({"/counts", {kSide, kSide}, counts_, "Readings in one frame"});
     std::vector<std::uint8_t> statuses;
+    statuses.reserve(fits_.size());
     for (const Fit& fit : fits_) statuses.push_back(static_cast<std::uint8_t>(fit.status));
     findings.arrays.push_back({"/status", {kSide, kSide}, statuses, "0 for a sound fit"});
 

@@ -71,6 +71,7 @@ Subject simulated_subject(const Parameters& parameters) {
   }
 
   std::vector<bool> lit;
+  lit.reserve(scene.pixels.size());
   for (const sim::tcspc::PixelTruth& pixel : scene.pixels)
     lit.push_back(component_count(pixel) > 0);
   subject.examiners.push_back(
