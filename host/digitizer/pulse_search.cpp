@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "daqloop/core/quantile.hpp"
+
 namespace daqloop::host::digitizer {
 namespace {
 
@@ -136,13 +138,6 @@ std::vector<double> moving_mean(std::span<const double> values, std::size_t reac
     means[n] = (sums[end] - sums[begin]) / static_cast<double>(end - begin);
   }
   return means;
-}
-
-double quantile(std::vector<double> values, double share) {
-  const auto place =
-      values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), place, values.end());
-  return *place;
 }
 
 PulseSearch search_pulses(std::span<const std::vector<std::uint16_t>> captures) {

@@ -28,7 +28,4 @@ PulseSearch search_pulses(std::span<const std::vector<std::uint16_t>> captures);
 /// The mean of the 2 × `reach` + 1 values around each, or of those that there are.
 std::vector<double> moving_mean(std::span<const double> values, std::size_t reach);
 
-/// The value that this share of them lies below. There must be one at least.
-double quantile(std::vector<double> values, double share);
-
 }  // namespace daqloop::host::digitizer

@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "daqloop/core/quantile.hpp"
+
 namespace daqloop::host::digitizer {
 namespace {
 

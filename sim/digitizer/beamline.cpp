@@ -67,7 +67,6 @@ bool Beamline::next(Stretch& stretch) {
   const std::uint64_t end = std::min(position_ + stretch_samples_, plan_.samples);
   stretch.position = position_;
   stretch.ends_trace = end == plan_.samples;
-  stretch.pause_cycles = 0;
   stretch.gates.clear();
   for (; train_ < timetable_.trains() && timetable_.gate(train_) < end; ++train_) {
     stretch.gates.push_back(

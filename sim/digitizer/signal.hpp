@@ -27,8 +27,6 @@ struct Stretch {
   bool ends_trace = false;
   /// [channel]: those whose maxima lie in this stretch, in order. Empty if the truth is not known.
   std::vector<std::vector<TruePulse>> pulses;
-  /// Clocks without samples after a trace's end, beyond those that the board needs.
-  std::uint64_t pause_cycles = 0;
 
   [[nodiscard]] std::size_t samples() const { return codes.front().size(); }
 };

@@ -54,7 +54,7 @@ std::size_t Player::fill(MutableBytes stimulus) {
     played_ += layout_.clock_samples();
     is_loaded_ = played_ < stretch_.samples();
     in_trace_ = is_loaded_ || !stretch_.ends_trace;
-    if (!in_trace_) idle_cycles_due_ = gap_cycles_ + stretch_.pause_cycles;
+    if (!in_trace_) idle_cycles_due_ = gap_cycles_;
   }
   return cycles;
 }

@@ -7,6 +7,7 @@
 #include <bit>
 #include <functional>
 
+#include "daqloop/core/quantile.hpp"
 #include "daqloop/testbench/digitizer/recording_review.hpp"
 #include "daqloop/testbench/digitizer/recording_scale.hpp"
 

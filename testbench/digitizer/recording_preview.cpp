@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "daqloop/core/quantile.hpp"
+
 namespace daqloop::testbench::digitizer {
 namespace {
 
@@ -69,14 +71,6 @@ int side_filled(std::span<const double> trace, double sigma, double grid) {
 }
 
 }  // namespace
-
-double quantile(std::vector<double>& values, double share) {
-  if (values.empty()) return 0;
-  const auto place =
-      values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), place, values.end());
-  return *place;
-}
 
 Preview::Preview(Recording& recording, const ChannelSurvey& channel, double grid)
     : grid_(grid),

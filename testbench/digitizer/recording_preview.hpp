@@ -15,9 +15,6 @@ inline constexpr double kCrowdedRatio = 1.5;  ///< Of the tracked noise to the t
 /// Over twice the longest pulse that blocks allow.
 inline constexpr std::size_t kLongStretch = 1 << 14;
 
-/// Sorts in part. Of two middle values it takes the lower; 0 if there are none.
-double quantile(std::vector<double>& values, double share);
-
 /// A pulse, as far as a first look can tell. Places count through all of a preview's pieces.
 struct RoughPulse {
   double height = 0;

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "daqloop/core/quantile.hpp"
 #include "daqloop/testbench/digitizer/recording_scale.hpp"
 
 namespace daqloop::testbench::digitizer {
@@ -174,6 +175,7 @@ std::optional<QuietLevel> Trial::steady_level(const Settings& settings,
 
 std::vector<double> Trial::smoothing_losses(std::size_t widest) const {
   std::vector<double> widths;
+  widths.reserve(pulses_.size());
   for (const Pulse& pulse : pulses_) widths.push_back(pulse.width_samples());
   const auto width = static_cast<std::size_t>(1.5 * quantile(widths, 0.25));
   // From `widest` / 2 before the half height. The fronts line up better than noisy tops.
