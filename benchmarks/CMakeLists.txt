@@ -13,3 +13,4 @@ if(DAQLOOP_CUDA AND CMAKE_CUDA_COMPILER)  # It also times a kernel by itself.
   target_link_libraries(daqloop-bench-jungfrau_kernels PRIVATE CUDA::toolkit)
   target_compile_definitions(daqloop-bench-jungfrau_kernels PRIVATE DAQLOOP_WITH_CUDA)
 endif()
+daqloop_benchmark(jungfrau_receiver daqloop_host)

@@ -1,12 +1,14 @@
 // How fast the Verilated boards simulate at their full rates, with assertions on.
 #include <benchmark/benchmark.h>
 
+#include <span>
 #include <vector>
 
 #include "daqloop/core/bytes.hpp"
 #include "daqloop/core/random.hpp"
 #include "daqloop/sim/board/builder.hpp"
 #include "daqloop/sim/board/library.hpp"
+#include "daqloop/sim/jungfrau/bus.hpp"
 
 namespace {
 using namespace daqloop;
@@ -32,24 +34,24 @@ double simulate(benchmark::State& state, Load load) {
       {.until_ps = 1'000'000, .accesses = load.writes.data(), .access_count = load.writes.size()});
 
   const std::size_t cycles = load.quantum.size() / board.info().stimulus_bytes;
-  std::uint64_t hold_until_ps = 0;
+  std::vector<std::uint64_t> hold_until_ps(board.info().links);
   double frame_bytes = 0;
   for ([[maybe_unused]] auto iteration : state) {
     DaqloopAdvance advance{.until_ps = events.now_ps + cycles * load.stimulus_period_ps,
                            .stimulus = load.quantum.data(),
                            .stimulus_cycles = cycles,
-                           .hold_until_ps = &hold_until_ps};
+                           .hold_until_ps = hold_until_ps.data()};
     for (; events.now_ps < advance.until_ps; advance.stimulus_cycles = 0) {
       events = board.advance(advance);
       if (events.fault_count != 0 || events.dropped_count != 0) {
-        state.SkipWithError("the board failed or dropped readings");
+        state.SkipWithError("the board failed or dropped data");
         return 0;
       }
-      if (events.sent_count == 0) continue;
-      const DaqloopFrame& frame = events.sent[0];
-      const std::uint64_t slot_cycles = (frame.size_bytes + kPreambleAndGapBytes + 7) / 8;
-      hold_until_ps = frame.start_ps + slot_cycles * kNetworkPeriodPs;
-      frame_bytes += frame.size_bytes;
+      for (const DaqloopFrame& frame : std::span(events.sent, events.sent_count)) {
+        const std::uint64_t slot_cycles = (frame.size_bytes + kPreambleAndGapBytes + 7) / 8;
+        hold_until_ps[frame.link] = frame.start_ps + slot_cycles * kNetworkPeriodPs;
+        frame_bytes += frame.size_bytes;
+      }
     }
   }
   state.counters["network_cycles"] = {static_cast<double>(events.network_cycles),
@@ -106,6 +108,31 @@ BENCHMARK(digitizer_board_at_full_rate)
     ->Args({2, 16})
     ->Iterations(2'500)  // 10^8 samples, which is long enough for 1% too much to overflow.
     ->Unit(benchmark::kMicrosecond);
+
+// Random frames. The arguments are the links, the stimulus cycles of a period, and those of a
+// sample.
+void jungfrau_board(benchmark::State& state) {
+  using namespace sim::jungfrau;
+  const BusSettings settings{static_cast<std::uint64_t>(state.range(1)),
+                             static_cast<std::uint32_t>(state.range(2))};
+  Random random(1, "words");
+  std::vector<std::uint16_t> words(daqloop::jungfrau::kPixels);
+  for (std::uint16_t& word : words) word = static_cast<std::uint16_t>(random.bits());
+  Bus bus(settings, 1, 0);
+  bus.begin({words});
+  Bytes bytes(settings.period_cycles * kCycleBytes);
+  bus.fill(bytes);
+  const DaqloopRegisterAccess links{0x200, static_cast<std::uint32_t>(state.range(0)), 1, 0};
+  simulate(state, {{"jungfrau_board", {"stream", "net", "jungfrau"}}, kCyclePs, {links}, bytes});
+}
+BENCHMARK(jungfrau_board)
+    ->ArgNames({"links", "period_cycles", "sample_cycles"})
+    ->Args({2, 20'000, 1})
+    ->Args({2, 17'030, 1})
+    ->Args({2, 32'868, 2})
+    ->ArgsProduct({{1}, {36'363, 34'060}, {1, 2}})
+    ->Iterations(50)
+    ->Unit(benchmark::kMillisecond);
 
 }  // namespace
 

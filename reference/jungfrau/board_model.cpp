@@ -64,16 +64,26 @@ void ModuleModel::take(ByteView cycle, bool dropped, std::vector<Datagram>& data
   ++cycle_;
 }
 
+void ModuleModel::abandon_frame() {
+  if (!is_in_frame()) return;
+  const bool last_was_dropped = sample_ % kGroupSamples != 0 && group_dropped_;
+  unread_groups_ += 64 - sample_ / kGroupSamples - (last_was_dropped ? 1 : 0);
+  ++short_readouts_;
+  sample_ = kSamples;
+}
+
+void ModuleModel::stop() {
+  abandon_frame();
+  first_start_cycle_.reset();
+}
+
 void ModuleModel::start_frame(const Pins& pins) {
-  if (sample_ < kSamples) {
-    const bool last_was_dropped = sample_ % kGroupSamples != 0 && group_dropped_;
-    unread_groups_ += 64 - sample_ / kGroupSamples - (last_was_dropped ? 1 : 0);
-    ++short_readouts_;
-  }
-  if (frames_++ == 0) first_start_cycle_ = cycle_;
+  abandon_frame();
+  ++frames_;
+  if (!first_start_cycle_) first_start_cycle_ = cycle_;
   sample_ = 0;
   bunch_id_ = little_endian(pins.bytes, 65, 8);
-  time_100ns_ = (cycle_ - first_start_cycle_) / 4;
+  time_100ns_ = (cycle_ - *first_start_cycle_) / 4;
 }
 
 void ModuleModel::take_sample(const Pins& pins, ByteView converted,

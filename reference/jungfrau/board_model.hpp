@@ -30,7 +30,7 @@ struct Datagram {
 /// What the byte at this place in a datagram belongs to, for messages.
 std::string name_of_byte(std::size_t packet, std::size_t offset);
 
-/// The board, bit for bit, for one run. It is told which groups found no room.
+/// The board, bit for bit. It is told which groups found no room.
 class ModuleModel {
  public:
   explicit ModuleModel(const BoardSettings& settings) : settings_(settings) {}
@@ -38,6 +38,11 @@ class ModuleModel {
   /// The datagrams that these cycles complete. `dropped_cycles` are those with stim_drop_o high, in
   /// order, and count from the start of `stimulus`.
   std::vector<Datagram> play(ByteView stimulus, std::span<const std::uint64_t> dropped_cycles = {});
+
+  /// A frame has begun, and lacks samples.
+  [[nodiscard]] bool is_in_frame() const { return sample_ < kSamples; }
+  /// The run ends, and a frame under way is abandoned.
+  void stop();
 
   /// What the board's own registers must read once it is idle.
   [[nodiscard]] std::vector<Counter> counters() const;
@@ -52,6 +57,7 @@ class ModuleModel {
     bool dropped = false;
   };
   void take(ByteView cycle, bool dropped, std::vector<Datagram>& datagrams);
+  void abandon_frame();
   void start_frame(const Pins& pins);
   void take_sample(const Pins& pins, ByteView converted, std::vector<Datagram>& datagrams);
   [[nodiscard]] Datagram datagram(std::size_t packet) const;
@@ -59,7 +65,7 @@ class ModuleModel {
   BoardSettings settings_;
   std::deque<Pins> awaiting_adc_;
   std::uint64_t cycle_ = 0;
-  std::uint64_t first_start_cycle_ = 0;
+  std::optional<std::uint64_t> first_start_cycle_;  // Of this run.
   std::vector<std::uint16_t> image_ = std::vector<std::uint16_t>(daqloop::jungfrau::kPixels);
   std::size_t sample_ = kSamples;
   bool group_dropped_ = false;

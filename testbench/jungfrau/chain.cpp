@@ -35,20 +35,27 @@ std::vector<BoardSettings> board_settings(const Parameters& parameters, const Se
   return boards;
 }
 
+void send(const reference::jungfrau::Datagram& datagram, std::size_t module, const Rig& rig) {
+  const std::size_t port = rig.detector.port_of(module, datagram.link);
+  rig.ledger.ports[port].data.add({});
+  rig.frames.pass(datagram.frame, module, datagram.packet);
+  rig.host.put_payload(datagram.payload, port);
+}
+
 void run_models(const Rig& rig) {
   constexpr std::size_t kQuantumCycles = 1024;
   std::vector<reference::jungfrau::ModuleModel> models(rig.boards.begin(), rig.boards.end());
   rig.ledger.ports.resize(models.size() * rig.detector.links);
-  for (std::uint64_t quantum = 1; rig.player.play(kQuantumCycles); ++quantum) {
-    for (std::size_t module = 0; module < models.size(); ++module) {
-      for (const auto& sent : models[module].play(rig.player.stimulus(module))) {
-        const std::size_t port = rig.detector.port_of(module, sent.link);
-        rig.ledger.ports[port].data.add({});
-        rig.frames.pass(sent.frame, module, sent.packet);
-        rig.host.put_payload(sent.payload, port);
+  std::uint64_t now_ps = 0;
+  while (rig.player.begin_acquisition()) {
+    while (rig.player.play(kQuantumCycles)) {
+      for (std::size_t module = 0; module < models.size(); ++module) {
+        for (const auto& datagram : models[module].play(rig.player.stimulus(module)))
+          send(datagram, module, rig);
       }
+      rig.host.advance_to(now_ps += kQuantumCycles * sim::jungfrau::kCyclePs);
     }
-    rig.host.advance_to(quantum * kQuantumCycles * sim::jungfrau::kCyclePs);
+    for (auto& model : models) model.stop();
   }
   for (const auto& model : models) rig.ledger.not_read_out += model.unread_packets();
 }

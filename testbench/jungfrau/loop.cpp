@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "daqloop/testbench/jungfrau/module_session.hpp"
+#include "daqloop/testbench/loop/registers.hpp"
 
 namespace daqloop::testbench::jungfrau {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 using Modules = std::deque<ModuleSession>;
 
 // The modules share a clock and a trigger, so they go quantum by quantum together.
-void play(Modules& modules, const Rig& rig) {
+void acquire(Modules& modules, const Rig& rig) {
   std::uint64_t now_ps = 0;
   for (const ModuleSession& module : modules) now_ps = std::max(now_ps, module.now_ps());
   for (ModuleSession& module : modules) {
@@ -19,13 +20,18 @@ void play(Modules& modules, const Rig& rig) {
   const auto is_busy = [](const ModuleSession& module) {
     return module.awaits_data() || module.quiet_ps() == 0;
   };
-  while (true) {
+  for (bool stops = false;;) {
+    // The stop comes in the middle of the last frame, which the boards must finish.
+    if (rig.player.is_ending() && !std::exchange(stops, true)) {
+      for (ModuleSession& module : modules) module.write(registers::kControl, 0);
+    }
     const bool plays = rig.player.play(modules[0].quantum_cycles());
-    if (!plays && std::none_of(modules.begin(), modules.end(), is_busy)) return;
+    if (!plays && std::none_of(modules.begin(), modules.end(), is_busy)) break;
     for (std::size_t module = 0; module < modules.size(); ++module)
       modules[module].play(plays ? rig.player.stimulus(module) : ByteView());
     rig.host.advance_to(modules[0].now_ps());
   }
+  for (ModuleSession& module : modules) module.await_stop();
 }
 
 // One check stands for the same check of every module: the first to fail, with all that they
@@ -94,8 +100,10 @@ bool run_boards(const Trial& trial, const Rig& rig, Result& result) {
 
   std::optional<std::string> cut_short;
   try {
-    for (ModuleSession& module : modules) module.begin(plan);
-    play(modules, rig);
+    for (bool is_first = true; rig.player.begin_acquisition(); is_first = false) {
+      for (ModuleSession& module : modules) is_first ? module.begin(plan) : module.restart();
+      acquire(modules, rig);
+    }
     for (ModuleSession& module : modules) module.end(counters);
   } catch (const CutShort& reason) {
     cut_short = reason.cause;

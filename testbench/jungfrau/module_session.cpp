@@ -134,11 +134,23 @@ std::uint64_t ModuleSession::progress() const {
   return links_[0].ledger().data.sent + links_[1].ledger().data.sent;
 }
 
+void ModuleSession::await_stop() {
+  if (model_.is_in_frame()) {
+    queue_expected(kStatus, 2);
+    write(kControl, 2);
+  }
+  model_.stop();
+  step_until([&] { return read(kStatus) == 0; }, "STATUS to clear");
+}
+
+void ModuleSession::restart() {
+  write(kControl, 1);
+  step_until([&] { return (read(kStatus) & 1) != 0; }, "STATUS to show the next run");
+}
+
 void ModuleSession::end(Comparison& counters) {
-  write(kControl, 0);
   step_until([&] { return !links_[0].owes_arp_reply() && !links_[1].owes_arp_reply(); },
              "an ARP reply");
-  step_until([&] { return read(kStatus) == 0; }, "STATUS to clear");
   step_until([&] { return quiet_ps() > 2 * kQuantumPs; }, "the idle board to fall silent");
   high_water_.note_final(read(kFifoHighWater));
 

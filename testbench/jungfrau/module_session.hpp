@@ -17,7 +17,10 @@ class ModuleSession : public BoardSession {
   /// One quantum, with a look at the buffer and now and then an ARP request.
   void play(ByteView stimulus);
   [[nodiscard]] bool awaits_data() const override;
-  /// Stops it, holds its counters against what was seen at its pins, and enters its counts.
+  /// Once its data are out: waits for the stop, and abandons a frame that will never end.
+  void await_stop();
+  void restart();
+  /// Holds its counters against what was seen at its pins, and enters its counts.
   void end(Comparison& counters);
 
   [[nodiscard]] const std::vector<LinkMonitor>& links() const { return links_; }

@@ -14,6 +14,8 @@ ParameterTable own_parameters() {
   using enum Owner;
   return {
       P::integer("run.frames", run, 4, 1, 1'000'000'000, "How many; a recording may have fewer."),
+      P::integer("run.frames_per_acquisition", run, 0, 0, 1'000'000'000,
+                 "The boards are stopped and started again after this many; 0 for never."),
       P::integer("detector.module_rows", source, 1, 1, kMostModules, "Each module is a board."),
       P::integer("detector.module_columns", source, 1, 1, kMostModules, "Likewise."),
       P::path("source.recording", source, "Frames to play, in place of the simulated beam."),
@@ -62,8 +64,12 @@ void validate_timing(const Parameters& parameters) {
   }
   if (parameters.integer("run.frames") < 3)
     parameters.refuse({"check.minimum_frame_rate_hz"}, "needs run.frames of 3 or more");
-  if (parameters.integer("source.short_readout_every") >= parameters.integer("run.frames"))
-    throw parameters.error("source.short_readout_every", "must be less than run.frames");
+  if (parameters.integer("run.frames_per_acquisition") > 0)
+    parameters.refuse({"check.minimum_frame_rate_hz"}, "needs one acquisition, without pauses");
+  for (const char* name : {"source.short_readout_every", "run.frames_per_acquisition"}) {
+    if (parameters.integer(name) > parameters.integer("run.frames"))
+      throw parameters.error(name, "must not be more than run.frames");
+  }
 }
 
 }  // namespace

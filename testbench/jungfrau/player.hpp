@@ -12,9 +12,13 @@ class DetectorPlayer {
   DetectorPlayer(const Parameters& parameters, Subject& subject, FrameExaminer& frames,
                  FrameInfo header);
 
-  /// Makes the next cycles. False, with none made, once the last ADC value has been played.
+  /// False if no frame is left.
+  bool begin_acquisition();
+  /// Makes the next cycles. False, with none made, after the acquisition's last ADC value.
   bool play(std::size_t cycles);
   [[nodiscard]] ByteView stimulus(std::size_t module) const { return stimulus_[module]; }
+  /// The acquisition's last frame has begun.
+  [[nodiscard]] bool is_ending() const { return played_ == end_; }
   [[nodiscard]] std::uint64_t frames_played() const { return played_; }
 
  private:
@@ -26,11 +30,14 @@ class DetectorPlayer {
   FrameInfo header_;
   sim::jungfrau::BusSettings settings_;
   std::uint64_t short_every_;
+  std::uint64_t per_acquisition_;
   Random random_;
   std::vector<sim::jungfrau::Bus> buses_;
   std::vector<std::uint16_t> words_;
   std::vector<Bytes> stimulus_;
   std::uint64_t played_ = 0;
+  std::uint64_t first_ = 0;  // This and `end_`: the acquisition's frames.
+  std::uint64_t end_ = 0;
   std::uint64_t idle_cycles_ = 0;  // After the last period.
 };
 

@@ -45,6 +45,23 @@ check.reference_fits = 4
     return result.output;
   }
 
+  /// Runs the first scenario on a page of the manual, which must pass.
+  void run_example_of(const std::filesystem::path& page_file) const {
+    const std::string page = read_file(page_file);
+    const std::size_t start = page.find("```toml\n") + 8;
+    write("example.toml", page.substr(start, page.find("```", start) - start));
+    daqloop(0, {"run", "example.toml"});
+  }
+
+  /// Puts a faulty copy of one of our RTL files into the folder "mine".
+  void seed_fault(const std::filesystem::path& file, const std::string& sound,
+                  const std::string& faulty) const {
+    std::string source = read_file(install_root() / "share/daqloop/rtl" / file);
+    const std::size_t place = source.find(sound);
+    ASSERT_NE(place, std::string::npos) << "the RTL has changed: seed this fault anew";
+    write("mine" / file.filename(), source.replace(place, sound.size(), faulty));
+  }
+
   [[nodiscard]] nlohmann::json result() const {
     return nlohmann::json::parse(read("daqloop-out/result.json"));
   }

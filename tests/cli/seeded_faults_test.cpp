@@ -1,6 +1,4 @@
 // Faults in the RTL, through the whole loop: each must fail the check that points at it.
-#include <cstring>
-
 #include "cli/program.hpp"
 
 namespace daqloop::test {
@@ -21,10 +19,7 @@ class Seeded : public Program, public testing::WithParamInterface<SeededFault> {
 TEST_P(Seeded, FailsTheCheckThatPointsAtIt) {
   const SeededFault& fault = GetParam();
   const std::filesystem::path file = fault.file;
-  std::string source = read_file(install_root() / "share/daqloop/rtl" / file);
-  const std::size_t place = source.find(fault.sound);
-  ASSERT_NE(place, std::string::npos) << "the RTL has changed: seed this fault anew";
-  write("mine" / file.filename(), source.replace(place, std::strlen(fault.sound), fault.faulty));
+  seed_fault(file, fault.sound, fault.faulty);
 
   daqloop(1, {"run", "small.toml", "--rtl", "mine", "--set", fault.setting, "--set",
               "run.stall_limit_cycles=200000", "--set", "source.fill_router=true", "--set",

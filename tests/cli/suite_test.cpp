@@ -9,16 +9,11 @@ TEST_F(Suite, TheShippedScenariosPass) {
   // The default folder of recordings is relative to the checkout, where the tests start.
   const CommandResult ended = run_command({program(), "regress", "--out", folder_ / "daqloop-out"});
   EXPECT_EQ(ended.status, 0) << ended.output;
-  EXPECT_GE(result()["metrics"]["cases_passed"], 30);
+  EXPECT_GE(result()["metrics"]["cases_passed"], 50);
   if (!HasFailure() && result()["metrics"]["cases_skipped"] != 0) GTEST_SKIP() << ended.output;
 }
 
-TEST_F(Suite, TheManualsExampleScenarioPasses) {
-  const std::string page = read_file("docs/scenarios.md");
-  const std::size_t start = page.find("```toml\n") + 8;
-  write("example.toml", page.substr(start, page.find("```", start) - start));
-  daqloop(0, {"run", "example.toml"});
-}
+TEST_F(Suite, TheManualsExampleScenarioPasses) { run_example_of("docs/scenarios.md"); }
 
 }  // namespace
 }  // namespace daqloop::test

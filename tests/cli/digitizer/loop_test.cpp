@@ -11,13 +11,6 @@ class Digitizer : public Program {
   Digitizer() {
     write("pulses.toml", "chain = \"digitizer\"\nrun.samples = 70_000\ncheck.physics = false\n");
   }
-
-  void seed_fault(const std::string& file, const std::string& sound, const std::string& faulty) {
-    std::string source = read_file(install_root() / "share/daqloop/rtl/digitizer" / file);
-    const std::size_t place = source.find(sound);
-    ASSERT_NE(place, std::string::npos) << "the RTL has changed: seed this fault anew";
-    write("mine/" + file, source.replace(place, sound.size(), faulty));
-  }
 };
 
 TEST_F(Digitizer, TheDefaultsPassInEachMode) {
@@ -27,12 +20,7 @@ TEST_F(Digitizer, TheDefaultsPassInEachMode) {
   }
 }
 
-TEST_F(Digitizer, TheManualsExamplePasses) {
-  const std::string page = read_file("docs/digitizer-scenarios.md");
-  const std::size_t start = page.find("```toml\n") + 8;
-  write("example.toml", page.substr(start, page.find("```", start) - start));
-  daqloop(0, {"run", "example.toml"});
-}
+TEST_F(Digitizer, TheManualsExamplePasses) { run_example_of("docs/digitizer-scenarios.md"); }
 
 TEST_F(Digitizer, BadWindowsAreRefusedByName) {
   for (const auto& [setting, cause] : std::map<std::string, std::string>{
@@ -112,7 +100,7 @@ TEST_F(Digitizer, AnOverrideGoesToTheChainsThatHaveItAndMustSuitOne) {
 }
 
 TEST_F(Digitizer, AFaultInTheUsersRtlFailsItsOwnChainAndNamesTheField) {
-  seed_fault("digitizer_threshold_hits.sv", "> threshold_i", ">= threshold_i");
+  seed_fault("digitizer/digitizer_threshold_hits.sv", "> threshold_i", ">= threshold_i");
   daqloop(1, {"regress", "small.toml", "pulses.toml", "--rtl", "mine"});
   EXPECT_EQ(result()["cases"][0]["passed"], true);
   EXPECT_EQ(result()["cases"][0]["replaced_modules"].size(), 0);
