@@ -283,8 +283,7 @@ void add_host_to_host(Backend backend, const Case& test, std::size_t modules, st
 
 void add_cuda_cases() {
   using Shapes = std::initializer_list<std::pair<std::size_t, std::size_t>>;
-  for (const auto& [modules, batch] :
-       Shapes{{1, 4}, {1, 16}, {1, 32}, {1, 64}, {4, 16}, {8, 8}, {32, 2}}) {
+  for (const auto& [modules, batch] : Shapes{{1, 4}, {1, 16}, {1, 64}, {4, 16}, {32, 2}}) {
     add_host_to_host(Backend::cuda, kCompressed, modules, batch);
   }
   for (const Case& test : {kEverything, kCompressedKev, kPhotons, kSummed}) {
@@ -292,7 +291,8 @@ void add_cuda_cases() {
   }
 #ifdef DAQLOOP_WITH_CUDA
   for (const Case& test : {kPhotons, kTracked, kKev}) {
-    for (const auto& [modules, batch] : Shapes{{1, 16}, {1, 32}, {1, 64}, {1, 128}, {4, 16}}) {
+    for (const auto& [modules, batch] :
+         Shapes{{1, 16}, {1, 32}, {1, 64}, {1, 128}, {4, 16}, {32, 2}}) {
       const auto name = fmt::format("kernel/{}/modules:{}/batch:{}", test.name, modules, batch);
       benchmark::RegisterBenchmark(name.c_str(), kernel_alone,
                                    ProcessorSettings{test.processing, modules, batch})

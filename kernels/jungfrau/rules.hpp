@@ -16,7 +16,7 @@ inline constexpr std::uint32_t kSaturatedWord = 0xC000;
 
 /// Gain bits 10, the word 0x4000, or a lost word.
 DAQLOOP_PORTABLE bool is_invalid(std::uint32_t word) {
-  return word >> 14 == 2 || word == kEmptyWord || word == kLostWord;
+  return (word >> 14 == 2) | (word == kEmptyWord) | (word == kLostWord);  // With no branch.
 }
 /// Of a word that is not invalid.
 DAQLOOP_PORTABLE std::uint32_t stage_of(std::uint32_t word) {
@@ -26,10 +26,10 @@ DAQLOOP_PORTABLE std::uint32_t stage_of(std::uint32_t word) {
 /// Where each of a module's maps of floats starts. Markers are +infinity and NaN until the last
 /// step, so that plain arithmetic carries them through products and sums by the rules.
 enum Plane : std::uint32_t {
-  kPedestals = 0,            ///< One for each stage.
-  kFactors = 3 * kPixels,    ///< One for each stage. NaN where the stage gives no value.
-  kWindow = 6 * kPixels,     ///< The largest difference that is tracked. NaN where none is.
-  kSaturation = 7 * kPixels  ///< The value of a saturated word: NaN for a masked pixel.
+  kPedestals = 0,             ///< One for each stage.
+  kFactors = 3 * kPixels,     ///< One for each stage. NaN where the stage gives no value.
+  kSaturation = 6 * kPixels,  ///< The value of a saturated word: NaN for a masked pixel.
+  kWindow = 7 * kPixels       ///< The largest difference that is tracked. NaN where none is.
 };
 inline constexpr std::size_t kModuleFloats = 8 * kPixels;
 

@@ -3,10 +3,12 @@
 #include "daqloop/kernels/jungfrau/cuda/launch.hpp"
 
 // Each thread keeps the stage-0 constants of a few pixels in registers, and takes those pixels
-// through many frames. The _rn functions are never fused, so the CPU gets the same bits.
+// through several frames. The _rn functions are never fused, so the CPU gets the same bits.
 namespace daqloop::kernels::jungfrau::gpu {
 
 inline constexpr int kThreadPixels = 8;  // One load of 16 bytes.
+inline constexpr int kConversionThreads = 64;
+inline constexpr int kFramesAhead = 2;  // Loads under way in each thread.
 
 template <class T>
 struct alignas(16) Pixels {
@@ -34,26 +36,22 @@ __device__ __forceinline__ bool any_rare(const uint4& words, std::uint32_t first
   return (raised(words.x) | raised(words.y) | raised(words.z) | raised(words.w)) & 0xC000'C000;
 }
 
-// All loads come before the first use, so that a bright spot waits for memory once.
+// The warp with the brightest spot ends last, so this has no branches and waits for memory once.
+// Saturation is read as the factor of a fourth stage.
 __device__ __forceinline__ void convert_rare(const uint4& words, std::uint32_t first_rare_word,
                                              const float* planes, Pixels<float>& values) {
-  Pixels<float> pedestals;
+  static_assert(kSaturation == kFactors + kStages * kPixels);
 #pragma unroll
   for (int i = 0; i < kThreadPixels; ++i) {
     const std::uint32_t word = word_at(words, i);
-    const bool saturated = word == kSaturatedWord || word == kAdcMask;
-    const float* of_stage = planes + i + (word >> 15 ? 2 * kPixels : kPixels);
-    if (word >= first_rare_word) {
-      pedestals.at[i] = __ldg(of_stage + kPedestals);
-      values.at[i] = __ldg(saturated ? planes + i + kSaturation : of_stage + kFactors);
-    }
-  }
-#pragma unroll
-  for (int i = 0; i < kThreadPixels; ++i) {
-    const std::uint32_t word = word_at(words, i);
-    if (word < first_rare_word || word == kSaturatedWord || word == kAdcMask) continue;
-    const float difference = __fsub_rn(to_float(word & kAdcMask), pedestals.at[i]);
-    values.at[i] = is_invalid(word) ? kInvalid<float> : __fmul_rn(difference, values.at[i]);
+    const bool saturated = (word == kSaturatedWord) | (word == kAdcMask);
+    const std::uint32_t stage = saturated ? kStages : 1 + (word >> 15);
+    const float* of_stage = planes + stage * static_cast<std::uint32_t>(kPixels);
+    const float difference = __fsub_rn(to_float(word & kAdcMask), __ldg(of_stage + kPedestals + i));
+    const float scale = saturated ? 1 : difference;
+    const float value =
+        __fmul_rn(is_invalid(word) ? kInvalid<float> : scale, __ldg(of_stage + kFactors + i));
+    values.at[i] = word < first_rare_word ? values.at[i] : value;
   }
 }
 
@@ -112,9 +110,10 @@ __device__ __forceinline__ void store_image(const Pixels<From>& from, int usual_
 
 /// Frames are independent without sums and tracking: block x then takes `block_frames` of them.
 /// Block y takes pixels of module z.
-template <class Value, bool kSums, bool kTracks, int kThreads, int kFramesAhead>
-__global__ void __launch_bounds__(kThreads) convert_frames(Job job, std::uint32_t block_frames) {
-  const std::uint32_t pixel = (blockIdx.y * kThreads + threadIdx.x) * kThreadPixels;
+template <class Value, bool kSums, bool kTracks>
+__global__ void __launch_bounds__(kConversionThreads)
+    convert_frames(Job job, std::uint32_t block_frames) {
+  const std::uint32_t pixel = (blockIdx.y * kConversionThreads + threadIdx.x) * kThreadPixels;
   const std::size_t frame_pixels = job.modules * kPixels;
   const std::size_t first_frame = blockIdx.x * block_frames;
   const std::size_t in_frame = blockIdx.z * kPixels + pixel;

@@ -5,15 +5,17 @@ namespace daqloop::kernels::jungfrau::gpu {
 namespace {
 
 constexpr int kThreads = 128;
-constexpr std::uint32_t kBlockFrames = 16;
+// Few, so that the GPU can balance bright blocks against dark ones. Blocks with the same pixels
+// start together, and share their constants in the cache.
+constexpr std::uint32_t kBlockFrames = 4;
 
 template <class Value, bool kSums, bool kTracks>
 void launch_conversion(const cuda::Stream& stream, const Job& job) {
   const auto frames = static_cast<std::uint32_t>(job.plan.frames);
   const std::uint32_t parts = kSums || kTracks ? 1 : (frames + kBlockFrames - 1) / kBlockFrames;
-  const dim3 blocks(parts, kPixels / kThreadPixels / kThreads, job.modules);
-  convert_frames<Value, kSums, kTracks, kThreads, kSums ? 2 : 4>
-      <<<blocks, kThreads, 0, stream.get()>>>(job, (frames + parts - 1) / parts);
+  const dim3 blocks(parts, kPixels / kThreadPixels / kConversionThreads, job.modules);
+  convert_frames<Value, kSums, kTracks>
+      <<<blocks, kConversionThreads, 0, stream.get()>>>(job, (frames + parts - 1) / parts);
 }
 
 // A block takes one row, of image y and module z.
