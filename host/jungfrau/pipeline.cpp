@@ -133,9 +133,10 @@ std::vector<float> Pipeline::tracked_pedestals_adu(std::size_t module) {
   return state_->processor->tracked_pedestals_adu(module);
 }
 
-std::size_t usual_batch_frames(kernels::Backend backend, std::size_t modules) {
-  const std::size_t batch_bytes = std::size_t{backend == kernels::Backend::cuda ? 32U : 4U} << 20;
-  return std::max<std::size_t>(1, batch_bytes / (std::max<std::size_t>(1, modules) * kModuleBytes));
+std::size_t usual_batch_frames(kernels::Backend backend, std::size_t modules, int threads) {
+  // The CPU's threads each compress whole tiles.
+  const std::size_t tiles = backend == kernels::Backend::cuda ? 64 : std::clamp(threads, 4, 64);
+  return std::max<std::size_t>(1, tiles / std::max<std::size_t>(1, modules));
 }
 
 }  // namespace daqloop::host::jungfrau

@@ -32,6 +32,6 @@ class Pipeline : public FrameSink {
 };
 
 /// A batch that keeps the back end busy, with a ring of moderate size for any number of modules.
-std::size_t usual_batch_frames(kernels::Backend backend, std::size_t modules);
+std::size_t usual_batch_frames(kernels::Backend backend, std::size_t modules, int threads = 1);
 
 }  // namespace daqloop::host::jungfrau

@@ -6,19 +6,10 @@
 #include <stdexcept>
 
 #include "daqloop/kernels/digitizer/backends.hpp"
+#include "daqloop/kernels/require.hpp"
 
 namespace daqloop::kernels::digitizer {
 namespace {
-
-void require(bool holds, const char* otherwise) {
-  if (!holds) throw std::invalid_argument(otherwise);
-}
-
-void require_within(std::string_view name, std::uint64_t value, std::uint64_t least,
-                    std::uint64_t most) {
-  if (value >= least && value <= most) return;
-  throw std::invalid_argument(fmt::format("{} is {}, not {} to {}", name, value, least, most));
-}
 
 void validate_energy(const Settings& settings) {
   require_within("delay", settings.delay, 0, (1 << 24) - 1);

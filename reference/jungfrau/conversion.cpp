@@ -21,6 +21,11 @@ double held_to(double count, std::uint32_t bits) {
   return count <= -end ? kInvalidValue : count;
 }
 
+double held_to_float(double value) {
+  if (std::abs(value) <= std::numeric_limits<float>::max()) return value;
+  return value > 0 ? kSaturatedValue : kInvalidValue;
+}
+
 double median_of_finite(std::vector<float> values) {
   std::erase_if(values, [](float value) { return !std::isfinite(value); });
   if (values.empty()) return NAN;
@@ -60,7 +65,7 @@ double convert(std::uint16_t word, std::size_t pixel, const Calibration& calibra
                               (processing.unit == Unit::kev ? 1 : processing.photon_energy_kev);
   const auto factor = static_cast<float>(1 / adu_per_unit);
   if (factor == 0 || !std::isfinite(factor)) return kInvalidValue;
-  return (adc_of(word) - pedestal) / adu_per_unit;
+  return held_to_float((adc_of(word) - pedestal) / adu_per_unit);
 }
 
 Converter::Converter(Calibration calibration, const Processing& processing)
@@ -82,7 +87,7 @@ void Converter::add(Words frame) {
       if (std::abs(value - count) + slack >= 0.5)
         sum_.tolerances[pixel] += std::round(value + slack) - std::round(value - slack);
     } else {
-      sum += value;
+      sum = held_to_float(sum + value);
       sum_.tolerances[pixel] += slack + (frames_ > 1 ? kRounding * std::abs(sum) : 0);
     }
     if (processing_.tracking_frames > 0) track(frame[pixel], pixel);

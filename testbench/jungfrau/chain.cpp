@@ -18,6 +18,7 @@ std::vector<BoardSettings> board_settings(const Parameters& parameters, const Se
   const Detector& detector = setup.detector;
   const sim::jungfrau::BusSettings bus = bus_settings(parameters);
   std::vector<BoardSettings> boards;
+  boards.reserve(detector.taken.size());
   for (const std::size_t module : detector.taken) {
     boards.push_back(
         {.links = static_cast<std::uint32_t>(detector.links),

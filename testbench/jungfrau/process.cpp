@@ -138,7 +138,7 @@ void convert(const ProcessJob& job, Recording& recording, const Setup& setup,
   host::jungfrau::Pipeline pipeline(
       job.backend,
       {setup.processing, taken.size(),
-       host::jungfrau::usual_batch_frames(job.backend, taken.size()), job.threads},
+       host::jungfrau::usual_batch_frames(job.backend, taken.size(), job.threads), job.threads},
       setup.calibration, 1, [&](const Image& image) {
         writer.append(image);
         first.see_image(image, findings);

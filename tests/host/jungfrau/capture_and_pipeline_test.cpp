@@ -171,10 +171,11 @@ TEST_P(JungfrauPipeline, SumsAcrossBatchesFromMemoryThatComesBackInAnyOrder) {
 }
 
 TEST(JungfrauBatch, IsAbout32MiBOnAGpuAndNeverEmpty) {
-  EXPECT_EQ(usual_batch_frames(kernels::Backend::cuda, 1), 32U);
-  EXPECT_EQ(usual_batch_frames(kernels::Backend::cuda, 6), 5U);
+  EXPECT_EQ(usual_batch_frames(kernels::Backend::cuda, 1), 64U);
+  EXPECT_EQ(usual_batch_frames(kernels::Backend::cuda, 6), 10U);
   EXPECT_EQ(usual_batch_frames(kernels::Backend::cuda, 64), 1U);
   EXPECT_EQ(usual_batch_frames(kernels::Backend::cpu, 1), 4U);
+  EXPECT_EQ(usual_batch_frames(kernels::Backend::cpu, 2, 16), 8U);
   EXPECT_EQ(usual_batch_frames(kernels::Backend::cpu, 64), 1U);
 }
 
