@@ -125,7 +125,7 @@ class CudaProcessor final : public Processor {
   void send_frames(std::span<const Words> frames, std::uint16_t* to) const {
     for (std::size_t i = 0; i < frames.size();) {
       Words run = frames[i];
-      while (++i < frames.size() && frames[i].data() == run.data() + run.size()) {
+      for (++i; i < frames.size() && frames[i].data() == run.data() + run.size(); ++i) {
         run = {run.data(), run.size() + frames[i].size()};
       }
       copy_in_.copy(run, to);
