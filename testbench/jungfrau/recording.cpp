@@ -9,6 +9,8 @@ namespace daqloop::testbench::jungfrau {
 namespace {
 
 constexpr std::uint32_t kUsualCell = 15;
+constexpr std::uint32_t kChip11 = 1;  // The code of chip version 1.1.
+constexpr std::uint32_t kUsualCellOfChip11 = 3;
 
 // A capture is assembled with all its modules, so that every rank finds the same frames.
 class CaptureSink : public host::jungfrau::FrameSink {
@@ -117,9 +119,9 @@ void Recording::require_supported(const FrameInfo& frame, Use use) const {
     return InputError("{}: frame number {}: {}", name(), frame.number, cause);
   };
   if (mode.fixed_gain) throw error("fixed gain (fixg1 or fixg2) is not supported");
-  // Later chips have another usual cell, and simulators leave the field at 0.
-  const bool is_usual =
-      mode.storage_cell == kUsualCell || mode.storage_cell == 0 || mode.chip_version != 0;
+  // Simulators leave the whole field at 0.
+  const bool is_usual = frame.daq_info == 0 || mode.storage_cell == kUsualCell ||
+                        (mode.chip_version == kChip11 && mode.storage_cell == kUsualCellOfChip11);
   if (!is_usual || mode.storage_cell != first.storage_cell) {
     throw error(
         fmt::format("it is from storage cell {}: storage cells are not supported, since each "
