@@ -9,6 +9,7 @@ namespace daqloop::kernels::jungfrau {
 namespace {
 
 constexpr std::uint64_t kSamplesThatShowStuck = 16;
+constexpr double kStepAdu = 1;  // Stands for the noise of a module that has none.
 
 float mean_of(const DarkSums& sums) {
   if (sums.count == 0) return kInvalid<float>;
@@ -85,10 +86,13 @@ Calibration dark_maps(std::span<const DarkSums> sums, ByteView mask, const MaskR
     std::ranges::transform(of_stage, maps.noise_adu[stage].begin(), deviation_of);
   }
   const double hot_adu = median_of(maps.pedestal_adu[0]) + rules.hot_adu;
-  const double noisy_adu = median_of(maps.noise_adu[0]) * rules.noisy_ratio;
+  const double usual_noise_adu = median_of(maps.noise_adu[0]);
+  const bool has_noise = usual_noise_adu > 0;
+  const double noisy_adu = (has_noise ? usual_noise_adu : kStepAdu) * rules.noisy_ratio;
   for (std::size_t pixel = 0; pixel < kPixels; ++pixel) {
     const float noise_adu = maps.noise_adu[0][pixel];
-    if (sums[pixel].count >= kSamplesThatShowStuck && noise_adu == 0) maps.mask[pixel] |= kDead;
+    if (has_noise && sums[pixel].count >= kSamplesThatShowStuck && noise_adu == 0)
+      maps.mask[pixel] |= kDead;
     if (maps.pedestal_adu[0][pixel] > hot_adu) maps.mask[pixel] |= kHot;
     if (noise_adu > noisy_adu) maps.mask[pixel] |= kNoisy;
   }

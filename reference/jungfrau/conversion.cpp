@@ -184,9 +184,10 @@ Calibration DarkMaps::maps(const MaskRules& rules) const {
   const double usual_noise = median_of_finite(maps.noise_adu[0]);
   for (std::size_t pixel = 0; pixel < kPixels; ++pixel) {
     const Moments& moments = moments_[0][pixel];
-    if (moments.count >= 16 && moments.squares == 0) maps.mask[pixel] |= kDead;
+    if (usual_noise > 0 && moments.count >= 16 && moments.squares == 0) maps.mask[pixel] |= kDead;
     if (maps.pedestal_adu[0][pixel] > usual_pedestal + rules.hot_adu) maps.mask[pixel] |= kHot;
-    if (maps.noise_adu[0][pixel] > rules.noisy_ratio * usual_noise) maps.mask[pixel] |= kNoisy;
+    if (maps.noise_adu[0][pixel] > rules.noisy_ratio * (usual_noise == 0 ? 1 : usual_noise))
+      maps.mask[pixel] |= kNoisy;
   }
   return maps;
 }
