@@ -39,6 +39,40 @@ void note_absent_stages(CalibrationJob& job, bool with_gains) {
   }
 }
 
+// A photon that passes for noise is tracked into the pedestal, and so lost from later frames.
+void judge_tracking_window(CalibrationJob& job, const Processing& processing) {
+  const double energy_kev = job.parameters.number("photon_energy_kev");
+  const double usual_gain = job.high_gain ? 100 : 41;
+  const auto typical_or = [](const auto& map, double otherwise) {
+    const double level = std::abs(typical(map));
+    return std::isnan(level) ? otherwise : level;
+  };
+  double noise_kev = 0;
+  for (const Calibration& maps : job.maps) {
+    const double noise_adu =
+        typical_or(maps.noise_adu[0], job.parameters.number("calibration.noise_adu"));
+    noise_kev = std::max(noise_kev, noise_adu / typical_or(maps.gain_adu_per_kev[0], usual_gain));
+  }
+  const double window_kev = processing.tracking_sigmas * noise_kev;
+  if (energy_kev == 0) {
+    job.note(
+        fmt::format("Warning: tracking takes readings within {:.3g} keV of the pedestal for dark, "
+                    "so it absorbs photons of under {:.3g} keV. Set photon_energy_kev to have "
+                    "that checked.",
+                    window_kev, 2 * window_kev));
+  } else if (processing.tracking_sigmas > static_cast<float>(energy_kev / 2 / noise_kev)) {
+    const double most_sigmas = std::floor(10 * energy_kev / 2 / noise_kev) / 10;
+    throw job.parameters.error(
+        "tracking.frames",
+        fmt::format("tracking would absorb photons: it takes readings within {:.3g} keV of the "
+                    "pedestal for dark, which is over half a photon of {} keV. {}",
+                    window_kev, energy_kev,
+                    most_sigmas >= 0.5
+                        ? fmt::format("Set tracking.sigmas to {} or less", most_sigmas)
+                        : "No tracking.sigmas is small enough: do without tracking"));
+  }
+}
+
 }  // namespace
 
 void CalibrationJob::note(const std::string& text) {
@@ -97,6 +131,7 @@ Setup calibrated_setup(CalibrationJob job) {
   }
   if (!has_pedestals) return setup;
   note_absent_stages(job, uses_gains);
+  if (setup.processing.tracking_frames > 0) judge_tracking_window(job, setup.processing);
   setup.calibration = std::move(job.maps);
   return setup;
 }

@@ -12,13 +12,20 @@ namespace {
 constexpr std::size_t kModulesAtOnce = 8;  // Their sums take memory, and each pass takes time.
 constexpr std::uint64_t kFewFrames = 50;   // A pedestal's error then adds 1% to the noise.
 
-// Light shows as pixels that change between frames by far more than a dark pixel's 40 ADU. The
-// median change is taken off, since all pixels move together in a run's first frames.
+int quantile_of(std::vector<int>& values, std::size_t percent) {
+  const auto place = values.begin() + static_cast<std::ptrdiff_t>(values.size() * percent / 100);
+  std::nth_element(values.begin(), place, values.end());
+  return *place;
+}
+
+// Light shows as pixels that change between frames by far more than noise does. The median change
+// is taken off, since all pixels move together in a run's first frames. The noise is judged by the
+// smallest tenth of the changes, which lie within 1/8 sigma: under light, those are mostly pixels
+// that had as many photons as before.
 class LightWatch {
  public:
   void see(Words frame) {
     constexpr std::size_t kStep = 61;
-    constexpr int kLitAdu = 250;
     std::vector<int> changes;
     earlier_.resize(kPixels / kStep + 1, kLostWord);
     for (std::size_t pixel = 0; pixel < kPixels; pixel += kStep) {
@@ -27,19 +34,26 @@ class LightWatch {
         changes.push_back(frame[pixel] - before);
     }
     if (changes.size() < 1000) return;
-    const auto middle = changes.begin() + static_cast<std::ptrdiff_t>(changes.size() / 2);
-    std::nth_element(changes.begin(), middle, changes.end());
-    const auto lit = std::count_if(changes.begin(), changes.end(), [&](int change) {
-      return std::abs(change - *middle) > kLitAdu;
-    });
-    lit_ += static_cast<double>(lit);
+    const int common = quantile_of(changes, 50);
+    for (int& change : changes) change = std::abs(change - common);
+    const int four_sigmas = 32 * quantile_of(changes, 10);
+    const int limit = std::clamp(four_sigmas, kLeastLimitAdu, kMostLimitAdu);
+    limit_adu_ = std::min(limit_adu_, limit);
+    lit_ += static_cast<double>(
+        std::ranges::count_if(changes, [&](int change) { return change > limit; }));
     seen_ += static_cast<double>(changes.size());
   }
 
   [[nodiscard]] double lit_percent() const { return 100 * lit_ / std::max(seen_, 1.0); }
+  /// The lowest of any frame.
+  [[nodiscard]] int limit_adu() const { return limit_adu_; }
 
  private:
+  static constexpr int kLeastLimitAdu = 250;
+  static constexpr int kMostLimitAdu = 600;  // A bright, even light looks like noise.
+
   std::vector<std::uint16_t> earlier_;
+  int limit_adu_ = kMostLimitAdu;
   double lit_ = 0;
   double seen_ = 0;
 };
@@ -49,6 +63,7 @@ struct ModuleDarks {
   std::unique_ptr<kernels::jungfrau::DarkRun> sums;
   std::array<std::uint64_t, kStages> frames = {};
   std::string other_mode = {};  // A run whose stage 0 was left out for its gain mode.
+  std::vector<std::string> losses = {};
 };
 
 void require_same_grid(const CalibrationJob& job, const Recording& dark) {
@@ -67,6 +82,34 @@ void compare_modes(CalibrationJob& job, const Recording& dark, bool has_stage_0)
     job.doubt(
         fmt::format("{}: is from another storage cell than {}", dark.name(), job.data.name()));
   job.compare_exposure(dark.name(), dark.exposure_s(), has_stage_0);
+}
+
+// As in "port d1 lost 64 of 640 packets".
+std::vector<std::string> losses_of(const Recording& dark, const std::vector<std::size_t>& modules) {
+  const std::size_t links = dark.run().detector.links;
+  std::vector<std::string> losses;
+  for (const std::size_t module : modules) {
+    for (std::size_t port = module * links; port < (module + 1) * links; ++port) {
+      const std::uint64_t lost = dark.headers().lost_packets[port];
+      if (lost == 0) continue;
+      losses.push_back(fmt::format("port d{} lost {} of {} packets", port, lost,
+                                   dark.headers().frames * kPackets / links));
+    }
+  }
+  return losses;
+}
+
+void note_losses(CalibrationJob& job, const Recording& dark) {
+  constexpr std::size_t kNamedPorts = 8;
+  std::vector<std::string> losses = losses_of(dark, job.chosen);
+  if (losses.size() > kNamedPorts + 1) {
+    losses[kNamedPorts] = fmt::format("{} more ports lost some", losses.size() - kNamedPorts);
+    losses.resize(kNamedPorts + 1);
+  }
+  if (dark.headers().missing_frames > 0)
+    losses.push_back(fmt::format("{} frame(s) are on no port", dark.headers().missing_frames));
+  if (!losses.empty())
+    job.note(fmt::format("Warning: in the dark run {}, {}.", dark.name(), fmt::join(losses, "; ")));
 }
 
 void add_run(CalibrationJob& job, Recording& dark, std::vector<ModuleDarks>& modules) {
@@ -92,11 +135,14 @@ void add_run(CalibrationJob& job, Recording& dark, std::vector<ModuleDarks>& mod
   });
   compare_modes(job, dark, has_stage_0);
   for (std::size_t place = 0; place < modules.size(); ++place) {
+    for (const std::string& loss : losses_of(dark, {job.detector.taken[modules[place].index]}))
+      modules[place].losses.push_back(fmt::format("; in {}, {}", dark.name(), loss));
     if (watches[place].lit_percent() < 1) continue;
-    job.doubt(fmt::format(
-        "{}: module {}: it is not dark: {:.1f}% of the pixels change by over 250 ADU "
-        "from frame to frame",
-        dark.name(), job.detector.taken[modules[place].index], watches[place].lit_percent()));
+    job.doubt(
+        fmt::format("{}: module {}: it is not dark: {:.1f}% of the pixels change by over {} ADU "
+                    "from frame to frame",
+                    dark.name(), job.detector.taken[modules[place].index],
+                    watches[place].lit_percent(), watches[place].limit_adu()));
   }
 }
 
@@ -117,6 +163,30 @@ void judge_levels(CalibrationJob& job, const std::vector<float>& pedestals,
   }
 }
 
+// A pixel that never gave a word has no pedestal, and no mask bit to say why.
+std::size_t rows_never_seen(const Calibration& maps, std::size_t stage) {
+  std::size_t rows = 0;
+  for (std::size_t first = 0; first < kPixels; first += kColumns) {
+    std::size_t unseen = 0;
+    for (std::size_t pixel = first; pixel < first + kColumns; ++pixel)
+      unseen += std::isnan(maps.pedestal_adu[stage][pixel]) && maps.mask[pixel] == 0 ? 1 : 0;
+    rows += unseen > kColumns / 2 ? 1 : 0;
+  }
+  return rows;
+}
+
+void judge_cover(CalibrationJob& job, const ModuleDarks& module, const Calibration& maps,
+                 const std::string& place) {
+  for (std::size_t stage = 0; stage < kStages; ++stage) {
+    const std::size_t rows = module.frames[stage] > 0 ? rows_never_seen(maps, stage) : 0;
+    if (rows == 0) continue;
+    const std::string text =
+        fmt::format("{}: {} rows are in no dark frame of stage {}, so they have no pedestals{}",
+                    place, rows, stage, fmt::join(module.losses, ""));
+    stage == 0 ? job.doubt(text) : job.note(fmt::format("Warning: {}.", text));
+  }
+}
+
 void conclude(CalibrationJob& job, ModuleDarks& module, const std::string& first_run) {
   const std::size_t number = job.detector.taken[module.index];
   if (!module.other_mode.empty()) {
@@ -128,8 +198,10 @@ void conclude(CalibrationJob& job, ModuleDarks& module, const std::string& first
   }
   Calibration maps = module.sums->maps(mask_rules_of(job.parameters));
   const std::string place = fmt::format("{}: module {}", first_run, number);
+  judge_cover(job, module, maps, place);
   if (module.frames[0] == 0) {
-    job.doubt(place + ": no dark frame is in stage 0");
+    job.doubt(
+        fmt::format("{}: no dark frame is in stage 0{}", place, fmt::join(module.losses, "")));
   } else {
     judge_levels(job, maps.pedestal_adu[0], place);
   }
@@ -155,6 +227,7 @@ void measure_darks(CalibrationJob& job) {
     require_same_grid(job, dark);
     for (const std::string& note : dark.run().notes)
       job.note(fmt::format("Dark run {}. {}", dark.name(), note));
+    note_losses(job, dark);
   }
   for (std::size_t first = 0; first < job.maps.size(); first += kModulesAtOnce) {
     std::vector<ModuleDarks> modules;

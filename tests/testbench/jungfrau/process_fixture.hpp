@@ -14,6 +14,7 @@
 
 namespace daqloop::test {
 
+using namespace daqloop::jungfrau;
 using namespace testbench::jungfrau;
 using testbench::Findings;
 using testing::AllOf;
