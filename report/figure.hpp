@@ -4,6 +4,8 @@
 #include <variant>
 #include <vector>
 
+#include "daqloop/report/scale.hpp"
+
 namespace daqloop::report {
 
 struct Axis {
@@ -42,6 +44,9 @@ struct Image {
   std::size_t rows = 0;
   std::size_t columns = 0;
   std::vector<double> values;
+  Range colours = {};  ///< The ends of the bar; if empty, they follow the values.
+  std::size_t pixels_a_value =
+      1;  ///< Along each side, where values are bins; the axes count pixels.
 };
 
 using Figure = std::variant<Plot, Image>;

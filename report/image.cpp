@@ -69,11 +69,16 @@ struct ColourRange {
 };
 
 // Leaves out values that lie beyond the central 98% by more than half its width.
-ColourRange colour_range(const std::vector<double>& values) {
+ColourRange colour_range(const Image& image) {
+  const std::vector<double>& values = image.values;
   std::vector<double> sorted;
   std::copy_if(values.begin(), values.end(), std::back_inserter(sorted),
                [](double value) { return std::isfinite(value); });
   if (sorted.empty()) return {};
+  if (const Range given = image.colours; !given.empty()) {
+    std::erase_if(sorted, [&](double value) { return value >= given.low && value <= given.high; });
+    return {given, sorted.size()};
+  }
   std::sort(sorted.begin(), sorted.end());
   const double low = sorted[sorted.size() / 100];
   const double high = sorted[sorted.size() - 1 - sorted.size() / 100];
@@ -125,24 +130,32 @@ Box add_heat_map(Canvas& canvas, const Image& image, ByteView png) {
     const std::size_t length = pixels * kLongSide / std::max(image.rows, image.columns);
     return std::max(kThinnestSide, static_cast<double>(length));
   };
-  const std::vector<Tick> row_ticks = index_ticks(image.rows, side(image.rows), 28, true);
+  const std::size_t rows = image.rows * image.pixels_a_value;
+  const std::size_t columns = image.columns * image.pixels_a_value;
+  const std::vector<Tick> row_ticks = index_ticks(rows, side(image.rows), 28, true);
   const Box box{20 + Canvas::side_width(row_ticks), Canvas::kTitleHeight + 4, side(image.columns),
                 side(image.rows)};
-  const double spacing = 10 + Canvas::text_width(std::to_string(image.columns));
+  const double spacing = 10 + Canvas::text_width(std::to_string(columns));
   canvas.picture(box, png);
   canvas.frame(box);
   canvas.ticks(box, Side::left, row_ticks);
-  canvas.ticks(box, Side::bottom, index_ticks(image.columns, box.width, spacing, false));
+  canvas.ticks(box, Side::bottom, index_ticks(columns, box.width, spacing, false));
   canvas.upright_text({10, box.centre().y}, "Row", kLongSide);
   canvas.text({box.centre().x, box.bottom() + 32}, Align::centre, "Column", kLongSide);
   return box;
 }
 
 // Returns the corner of all that it drew, opposite the origin.
-Point add_colour_bar(Canvas& canvas, const Box& map, const Scale& scale, std::string_view label) {
+Point add_colour_bar(Canvas& canvas, const Box& map, const Scale& scale, const Image& image) {
+  const std::string& label = image.colour_label;
   const double height = std::clamp<double>(Canvas::text_width(label), 128, kLongSide);
   const Box bar{map.right() + 14, map.top, 12, std::max(map.height, height)};
-  const std::vector<Tick> ticks = scale.ticks(static_cast<int>(bar.height / 36));
+  double labels = bar.height / 36;
+  const auto has_fraction = [](double value) { return value > std::floor(value); };
+  if (!image.colours.empty() &&
+      std::none_of(image.values.begin(), image.values.end(), has_fraction))
+    labels = std::min(labels, std::max(1.0, image.colours.high - image.colours.low));
+  const std::vector<Tick> ticks = scale.ticks(static_cast<int>(labels));
   canvas.picture(bar, colour_bar_png());
   canvas.frame(bar);
   canvas.ticks(bar, Side::right, ticks);
@@ -161,7 +174,7 @@ std::string draw(const Image& image) {
   Point corner{std::clamp(1.2 * Canvas::text_width(image.title), 260.0, 390.0),
                Canvas::kTitleHeight};
   std::vector<std::string> notes;
-  const ColourRange colours = colour_range(image.values);
+  const ColourRange colours = colour_range(image);
   if (!image.values.empty()) {
     const std::size_t block_rows = divide_up(image.rows, kMaxPixelsPerSide);
     const std::size_t block_columns = divide_up(image.columns, kMaxPixelsPerSide);
@@ -171,9 +184,8 @@ std::string draw(const Image& image) {
         is_large ? averaged(image, colours.range, block_rows, block_columns) : image;
     const Scale scale(colours.range, false, 0);
     const Box map = add_heat_map(canvas, image, heat_map_png(shown, scale));
-    const Point end = colours.range.empty()
-                          ? Point{map.right() + 20, 0}
-                          : add_colour_bar(canvas, map, scale, image.colour_label);
+    const Point end = colours.range.empty() ? Point{map.right() + 20, 0}
+                                            : add_colour_bar(canvas, map, scale, image);
     corner = {std::max(corner.x, end.x), std::max(end.y, map.bottom() + Canvas::kBottomAxisHeight)};
   }
 

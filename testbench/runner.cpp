@@ -3,35 +3,13 @@
 #include <poll.h>
 
 #include <algorithm>
-#include <csignal>
 #include <memory>
 
+#include "daqloop/testbench/interruptions.hpp"
 #include "daqloop/testbench/worker.hpp"
 
 namespace daqloop::testbench {
 namespace {
-
-volatile std::sig_atomic_t interrupted = 0;
-
-// While it lives, a request to end only sets the flag, so that finished work can be stored.
-class Interruptions {
- public:
-  Interruptions()
-      : on_interrupt_(std::signal(SIGINT, note)), on_terminate_(std::signal(SIGTERM, note)) {
-    interrupted = 0;
-  }
-  Interruptions(const Interruptions&) = delete;
-  Interruptions& operator=(const Interruptions&) = delete;
-  ~Interruptions() {
-    std::signal(SIGINT, on_interrupt_);
-    std::signal(SIGTERM, on_terminate_);
-  }
-
- private:
-  static void note(int) { interrupted = 1; }
-  void (*on_interrupt_)(int);
-  void (*on_terminate_)(int);
-};
 
 struct Seat {
   std::unique_ptr<Worker> worker;
@@ -67,7 +45,7 @@ bool run_cases(std::span<const Case> cases, const Chains& chains, std::size_t jo
       seat.running = started++;
     }
     Seat* seat = wait_for_any(seats);
-    if (interrupted != 0) return false;
+    if (Interruptions::has_come()) return false;
     if (seat == nullptr) continue;
 
     const std::size_t index = std::exchange(seat->running, std::nullopt).value();

@@ -76,6 +76,12 @@ class BareFrames : public FrameReader {
 
 }  // namespace
 
+std::string utc_text(std::time_t time_s) {
+  std::tm parts{};
+  char text[64] = {};
+  return {text, std::strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&time_s, &parts))};
+}
+
 FileKind kind_of(const std::filesystem::path& file) {
   BinaryFile input(file);
   const Bytes bytes = input.read(0, std::min<std::uint64_t>(input.size_bytes(), 128), "its start");

@@ -1,5 +1,6 @@
 #pragma once
 #include <cmath>
+#include <ctime>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -25,6 +26,9 @@ struct Mode {
         chip_version(daq_info >> 5 & 7),
         storage_cell(daq_info >> 8 & 15) {}
 };
+
+/// As 2024-02-20T08:29:19Z.
+std::string utc_text(std::time_t time_s);
 
 /// What a recording says of itself.
 struct Run {

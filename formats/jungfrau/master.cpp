@@ -128,8 +128,7 @@ void refuse_roi(const Fields& fields, const Detector& detector) {
 std::string iso_time(const std::string& stamp) {
   std::tm time{};
   if (strptime(stamp.c_str(), "%a %b %d %H:%M:%S %Y", &time) == nullptr) return {};
-  char text[32] = {};
-  return {text, std::strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &time)};
+  return utc_text(timegm(&time));
 }
 
 }  // namespace
@@ -147,6 +146,7 @@ Master read_master(const std::filesystem::path& file) {
                 .written_frames = fields.count({"Frames in File"}, 0)};
   Run& run = master.run;
   run.planned_frames = std::max(run.planned_frames, master.written_frames);
+  if (run.period_s == 0) run.period_s = NAN;  // A trigger sets the pace, or the readout does.
   refuse_roi(fields, run.detector);
   const std::uint64_t port_bytes = 2 * kPixels / run.detector.links;
   const std::uint64_t bytes = fields.count({"Image Size in bytes", "Image Size"}, port_bytes);

@@ -103,13 +103,27 @@ class Images {
     if (count_++ == 0) first_frame_ = image.frames.front().number;
     last_frame_ = image.frames.back().number;
     frames_ += image.frames.size();
+    for (const FrameInfo& frame : image.frames) {
+      if (frame.time_100ns == 0 && frame.missing_packets() == frame.caught.size() * kPackets)
+        continue;
+      earliest_100ns_ = std::min(earliest_100ns_, frame.time_100ns);
+      latest_100ns_ = std::max(latest_100ns_, frame.time_100ns);
+    }
   }
 
-  /// Returns the frames from the first to the last, with any that were left out between.
-  std::uint64_t finish() {
+  void finish() {
     for (auto& column : of_image_) column.flush();
     for (auto& column : of_module_) column.flush();
-    return last_frame_ > first_frame_ ? std::max(frames_, last_frame_ - first_frame_ + 1) : frames_;
+  }
+
+  /// By the period, with any frames that were left out between, or by the headers if that is more.
+  [[nodiscard]] double duration_s(const Experiment& experiment) const {
+    const std::uint64_t frames =
+        last_frame_ > first_frame_ ? std::max(frames_, last_frame_ - first_frame_ + 1) : frames_;
+    const double by_period_s = static_cast<double>(frames) * experiment.period_s;
+    if (latest_100ns_ <= earliest_100ns_) return by_period_s;
+    return std::fmax(by_period_s, static_cast<double>(latest_100ns_ - earliest_100ns_) / 1e7 +
+                                      std::fmax(experiment.exposure_s, 0));
   }
 
  private:
@@ -161,6 +175,8 @@ class Images {
   std::uint64_t frames_ = 0;
   std::uint64_t first_frame_ = 0;
   std::uint64_t last_frame_ = 0;
+  std::uint64_t earliest_100ns_ = UINT64_MAX;
+  std::uint64_t latest_100ns_ = 0;
 };
 
 }  // namespace
@@ -202,9 +218,11 @@ void NxmxWriter::append(const Image& image) {
   state_->is_sound = true;
 }
 
-void NxmxWriter::commit() {
+void NxmxWriter::commit(bool complete) {
   state_->step([&] {
-    write_times(state_->output, state_->experiment, state_->images->finish());
+    state_->images->finish();
+    write_times(state_->output, state_->experiment, state_->images->duration_s(state_->experiment));
+    if (!complete) state_->output.attribute("incomplete", "The run was interrupted");
     state_->images.reset();
     state_->output.commit();
   });

@@ -24,6 +24,7 @@ struct Experiment {
   double beam_column = NAN;  ///< In pixels of the written image, from its first corner.
   double beam_row = NAN;
   double sensor_thickness_um = 320;
+  double delay_s = 0;  ///< From `start_time` to the first frame that is written.
 };
 
 /// Streams images into an NXmx file (docs/jungfrau-output.md), which appears whole or not at all.
@@ -40,7 +41,8 @@ class NxmxWriter {
 
   /// Tiles are stored as they are.
   void append(const Image& image);
-  void commit();
+  /// A file that is not `complete` says that its run was cut short.
+  void commit(bool complete = true);
 
  private:
   struct State;

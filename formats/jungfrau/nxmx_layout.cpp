@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ctime>
 
+#include "daqloop/formats/jungfrau/frames.hpp"
+
 namespace daqloop::formats::jungfrau::nxmx {
 namespace {
 
@@ -264,23 +266,25 @@ void label_data(const Hdf5Node& file) {
                                                         : "");
 }
 
-void write_times(const Hdf5Node& file, const Experiment& experiment, std::uint64_t frames) {
-  const bool is_known = !experiment.start_time.empty();
-  const std::string start = is_known ? experiment.start_time : kUnknownTime;
-  const double duration_s = std::ceil(static_cast<double>(frames) * experiment.period_s);
-  std::tm parts{};
-  std::array<char, 64> end{};
-  if (is_known && duration_s > 0 && duration_s < 1e9 &&
-      strptime(start.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) != nullptr) {
-    const std::time_t end_s = timegm(&parts) + static_cast<std::time_t>(duration_s);
-    std::strftime(end.data(), end.size(), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&end_s, &parts));
-  }
-  const auto add_time = [&](const char* path, const char* time, bool is_real) {
-    const Hdf5Node field = file.add_field(path, is_real ? time : start.c_str());
-    if (!is_real) field.attribute("description", "Not known");
+void write_times(const Hdf5Node& file, const Experiment& experiment, double duration_s) {
+  // In whole seconds; empty if it is not known.
+  const auto after = [&](double delay_s) -> std::string {
+    std::tm parts{};
+    if (!(delay_s < 1e10) ||
+        strptime(experiment.start_time.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr)
+      return {};
+    return utc_text(timegm(&parts) + static_cast<std::time_t>(delay_s));
   };
-  add_time("entry/start_time", start.c_str(), is_known);
-  add_time("entry/end_time_estimated", end.data(), end[0] != '\0');
+  const std::string start =
+      experiment.delay_s < 1 ? experiment.start_time : after(experiment.delay_s);
+  const auto add_time = [&](const char* path, const std::string& time) {
+    const std::string stand_in = start.empty() ? kUnknownTime : start;
+    const Hdf5Node field = file.add_field(path, time.empty() ? stand_in : time);
+    if (time.empty()) field.attribute("description", "Not known");
+  };
+  add_time("entry/start_time", start);
+  add_time("entry/end_time_estimated",
+           duration_s > 0 ? after(std::ceil(experiment.delay_s + duration_s)) : "");
 }
 
 }  // namespace daqloop::formats::jungfrau::nxmx

@@ -30,8 +30,8 @@ void start_entry(const Hdf5Node& file);
 /// All that does not depend on the images.
 void describe(const Hdf5Node& file, const Detector& detector, const Processing& processing,
               const Experiment& experiment, std::span<const Calibration> calibration);
-/// `frames` counts from the first frame's number to the last's.
-void write_times(const Hdf5Node& file, const Experiment& experiment, std::uint64_t frames);
+/// `duration_s` is from the first frame's start to the last's end; NaN if it is not known.
+void write_times(const Hdf5Node& file, const Experiment& experiment, double duration_s);
 /// Gives the data the unit of kProcessing.
 void label_data(const Hdf5Node& file);
 

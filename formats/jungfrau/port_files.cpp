@@ -87,13 +87,18 @@ bool is_receiver_header(ByteView bytes) {
              16;
 }
 
-PortFiles::PortFiles(Parts parts, std::size_t header_bytes, std::size_t packets)
-    : parts_(std::move(parts)), header_bytes_(header_bytes), packets_(packets) {
+PortFiles::PortFiles(Parts parts, std::size_t header_bytes, std::size_t packets,
+                     std::uint64_t most_frames)
+    : parts_(std::move(parts)),
+      header_bytes_(header_bytes),
+      packets_(packets),
+      most_frames_(most_frames) {
   rewind();
 }
 
 void PortFiles::rewind() {
   next_part_ = 0;
+  loaded_frames_ = 0;
   file_.reset();
   header_.reset();
   load();
@@ -105,6 +110,7 @@ void PortFiles::advance() {
 }
 
 void PortFiles::load() {
+  if (loaded_frames_++ >= most_frames_) return header_.reset();
   while (!file_ || offset_ >= file_->size_bytes()) {
     const auto part = parts_.lower_bound(next_part_);
     if (part == parts_.end()) return header_.reset();

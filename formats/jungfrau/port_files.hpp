@@ -27,8 +27,10 @@ bool is_receiver_header(ByteView bytes);
 class PortFiles {
  public:
   PortFiles() = default;
-  /// Stands at the first frame. The sizes of the files must be whole frames.
-  PortFiles(Parts parts, std::size_t header_bytes, std::size_t packets);
+  /// Stands at the first frame. The sizes of the files must be whole frames, as far as
+  /// `most_frames`, where it ends.
+  PortFiles(Parts parts, std::size_t header_bytes, std::size_t packets,
+            std::uint64_t most_frames = UINT64_MAX);
 
   /// Nothing at the end.
   [[nodiscard]] const std::optional<PortHeader>& header() const { return header_; }
@@ -46,6 +48,8 @@ class PortFiles {
   Parts parts_;
   std::size_t header_bytes_ = 0;
   std::size_t packets_ = 0;
+  std::uint64_t most_frames_ = 0;
+  std::uint64_t loaded_frames_ = 0;
   std::uint64_t next_part_ = 0;
   std::unique_ptr<BinaryFile> file_;
   std::uint64_t offset_ = 0;

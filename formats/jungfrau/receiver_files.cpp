@@ -89,6 +89,66 @@ std::size_t links_of(const PortParts& ports, const fs::path& given) {
       given.string(), fs::file_size(given), frame_bytes(2), frame_bytes(1));
 }
 
+// A new run overwrites only the parts that it needs, so those of a longer one before it stay.
+// Drops them, and returns the most frames that a port can have. The master file counts the first
+// port's, and if that lost some, another may have up to the planned number.
+std::uint64_t drop_stale_parts(PortParts& ports, Master& master) {
+  if (master.written_frames == 0) return UINT64_MAX;
+  const std::uint64_t bytes = frame_bytes(master.run.detector.links);
+  const std::uint64_t limit = master.frames_per_part;
+  const auto ends_after = [&](const Parts::value_type& part, std::uint64_t frames) {
+    return (limit == 0 && part.first > 0) ||
+           part.first * limit + fs::file_size(part.second) / bytes > frames;
+  };
+  const bool first_has_more =
+      ports.contains(0) && ends_after(*ports[0].rbegin(), master.written_frames);
+  const std::uint64_t most = first_has_more ? master.written_frames : master.run.planned_frames;
+  std::vector<std::string> stale;
+  for (auto& [port, parts] : ports) {
+    for (const auto& part : parts) {
+      if (ends_after(part, most)) stale.push_back(part.second.string());
+    }
+    std::erase_if(parts, [&](const auto& part) {
+      return part.first > 0 && (limit == 0 || part.first * limit >= most);
+    });
+  }
+  std::erase_if(ports, [](const auto& port) { return port.second.empty(); });
+  if (stale.empty()) return most;
+  const std::string cause =
+      fmt::format("{}: goes beyond the {} frames of the master file, as if an earlier run left it",
+                  stale[0], most);
+  if (ports.empty()) throw InputError("{}", cause);
+  master.run.notes.push_back(fmt::format(
+      "Warning: {}. What {} file(s) hold beyond them is left out.", cause, stale.size()));
+  return most;
+}
+
+// Where no count tells, a part of another run shows by a jump in the numbers or in the clock.
+void note_break(const PortParts& ports, Run& run) {
+  const std::uint64_t bytes = frame_bytes(run.detector.links);
+  const auto number_and_time = [](BinaryFile& file, std::uint64_t offset) {
+    const Bytes header = file.read(offset, kReceiverHeaderBytes, "a header");
+    return std::pair(little_endian<std::uint64_t>(header, 0),
+                     little_endian<std::uint64_t>(header, 24));
+  };
+  for (const auto& [port, parts] : ports) {
+    std::optional<std::pair<std::uint64_t, std::uint64_t>> last;
+    for (const auto& [part, path] : parts) {
+      BinaryFile file(path);
+      if (file.size_bytes() < bytes) continue;
+      const auto [number, time_100ns] = number_and_time(file, 0);
+      if (last && (number != last->first + 1 || (time_100ns > 0 && time_100ns < last->second))) {
+        return run.notes.push_back(fmt::format(
+            "Warning: {}: starts at frame number {} after {}, and {:+g} s on by the detector's "
+            "clock. Is it a part of another run?",
+            path.string(), number, last->first,
+            (static_cast<double>(time_100ns) - static_cast<double>(last->second)) / 1e7));
+      }
+      last = number_and_time(file, file.size_bytes() - bytes);
+    }
+  }
+}
+
 // Only a port's last part may have fewer frames than the master file says.
 void check_sizes(const PortParts& ports, Master& master) {
   const std::uint64_t bytes = frame_bytes(master.run.detector.links);
@@ -123,10 +183,10 @@ struct PlacedPort {
 
 // Ports that caught no packet have no place of their own, and add nothing but their frame numbers.
 std::vector<PlacedPort> open_ports(const PortParts& found, std::size_t links,
-                                   std::vector<PortFiles>& silent) {
+                                   std::uint64_t most_frames, std::vector<PortFiles>& silent) {
   std::vector<PlacedPort> ports;
   for (const auto& [number, parts] : found) {
-    PortFiles files(parts, kReceiverHeaderBytes, kPackets / links);
+    PortFiles files(parts, kReceiverHeaderBytes, kPackets / links, most_frames);
     std::optional<PortHeader> header = files.header();
     for (; header && header->caught.none(); header = files.header()) files.advance();
     files.rewind();
@@ -162,10 +222,10 @@ void move_to_origin(std::vector<PlacedPort>& ports, Detector& detector, bool has
 }
 
 std::vector<PortFiles> place_ports(const PortParts& found, Run& run, bool has_master,
-                                   const fs::path& given) {
+                                   std::uint64_t most_frames, const fs::path& given) {
   Detector& detector = run.detector;
   std::vector<PortFiles> silent;
-  std::vector<PlacedPort> ports = open_ports(found, detector.links, silent);
+  std::vector<PlacedPort> ports = open_ports(found, detector.links, most_frames, silent);
   if (ports.empty()) throw InputError("{}: no port of this run caught a packet", given.string());
   move_to_origin(ports, detector, has_master);
   if (detector.modules() > kMostModules)
@@ -235,7 +295,7 @@ std::unique_ptr<FrameReader> open_receiver_files(const fs::path& file) {
   const fs::path master_file = is_master || !name ? file : file.parent_path() / name->run;
   const bool has_master = is_master || (name && fs::exists(master_file));
   Master master = has_master ? read_master(master_file) : Master{};
-  const PortParts found = files_of_run(file);
+  PortParts found = files_of_run(file);
   if (is_master && (!name || found.empty())) {
     throw InputError("{}: has no data files: NAME_master_N.json needs NAME_d0_f0_N.raw beside it",
                      file.string());
@@ -249,8 +309,10 @@ std::unique_ptr<FrameReader> open_receiver_files(const fs::path& file) {
                      found.rbegin()->second.begin()->second.string(), found.rbegin()->first,
                      master_file.string(), run.detector.modules() * run.detector.links);
   }
+  const std::uint64_t most_frames = drop_stale_parts(found, master);
   check_sizes(found, master);
-  std::vector<PortFiles> ports = place_ports(found, run, has_master, file);
+  note_break(found, run);
+  std::vector<PortFiles> ports = place_ports(found, run, has_master, most_frames, file);
   note_files(found, run);
   return join_ports(std::move(run), std::move(ports));
 }

@@ -1,11 +1,13 @@
 #include <chrono>
 
 #include "daqloop/core/files.hpp"
+#include "daqloop/formats/text_cells.hpp"
 #include "daqloop/kernels/gpu/choice.hpp"
 #include "daqloop/testbench/commands/common.hpp"
 #include "daqloop/testbench/commands/meeting.hpp"
 #include "daqloop/testbench/commands/merge.hpp"
 #include "daqloop/testbench/comparison.hpp"
+#include "daqloop/testbench/interruptions.hpp"
 #include "daqloop/testbench/output/data_files.hpp"
 #include "daqloop/testbench/output/folder.hpp"
 #include "daqloop/testbench/output/render.hpp"
@@ -18,13 +20,30 @@ namespace {
 namespace fs = std::filesystem;
 
 std::vector<fs::path> inputs_of(std::vector<fs::path> files, const Parameters& parameters) {
-  for (const auto& [name, value] : values_of(parameters)) {
-    if (const auto* text = std::get_if<std::string>(&value)) files.emplace_back(*text);
-    if (const auto* texts = std::get_if<Texts>(&value)) {
-      files.insert(files.end(), texts->begin(), texts->end());
+  for (const auto& [name, value] : values_of(parameters)) add_inputs(value, files);
+  return files;
+}
+
+// Sets aside the earlier run's side files too, even if a setting is wrong.
+Parameters given_parameters(const Chain& chain, std::vector<fs::path> files,
+                            const Options& options) {
+  Parameters given(chain.process_parameters());
+  std::exception_ptr first_error;
+  for (const std::string& text : options.overrides) {
+    try {
+      const auto [name, setting] = parse_override(text, given.table());
+      given.set(name, setting.value, setting.origin);
+    } catch (const InputError&) {
+      if (!first_error) first_error = std::current_exception();
+      for (const std::string_view item :
+           formats::split_cells(std::string_view(text).substr(text.find('=') + 1), ','))
+        files.emplace_back(formats::trim(item, " []\"'"));
     }
   }
-  return files;
+  set_aside_side_files(options.out, inputs_of(files, given));
+  if (!first_error) return given;
+  if (chain.streaming) DataFiles(inputs_of(files, given)).claim(options.out);
+  std::rethrow_exception(first_error);
 }
 
 // One process's part in the command. Only rank 0 speaks and writes the verdict.
@@ -50,9 +69,15 @@ class ProcessRun {
       const auto sharing = static_cast<int>(meeting_->start());
       if (options_.jobs == 0) job_.threads = std::max(1, job_.threads / sharing);
     }
-    for (std::size_t index = 0; index < recordings_.size(); ++index) {
+    // Only a chain that streams looks out for the signal, and ranks would not stop at one frame.
+    std::optional<Interruptions> interruptions;
+    if (streaming_ != nullptr && meeting_ == nullptr) interruptions.emplace();
+    for (std::size_t index = 0; index < recordings_.size() && !Interruptions::has_come(); ++index) {
       try {
         run_recording(index);
+      } catch (const Interrupted& stop) {
+        outcome_.results[index].findings.checks = {unfinished_check(stop.what())};
+        show(to_text(outcome_.results[index], true));
       } catch (const std::exception& error) {
         outcome_.results[index].findings.checks = {unfinished_check(error.what())};
         if (index > 0 && leads()) {
@@ -63,7 +88,7 @@ class ProcessRun {
       }
     }
     if (!leads()) return false;
-    data_.settle();
+    data_.settle(!Interruptions::has_come());
     return conclude(outcome_, options_);
   }
 
@@ -165,11 +190,7 @@ std::string command_text(const Chain& chain, const std::vector<fs::path>& files,
 
 bool process(const Chain& chain, const std::vector<fs::path>& files, const Options& options) {
   set_aside_verdict(options.out);
-  Parameters given(chain.process_parameters());
-  for (const std::string& text : options.overrides) {
-    const auto [name, setting] = parse_override(text, given.table());
-    given.set(name, setting.value, setting.origin);
-  }
+  const Parameters given = given_parameters(chain, files, options);
   const host::Rank rank = chain.streaming ? host::rank_of_this_process() : host::Rank();
   if (rank.count == 1) {
     if (chain.streaming) Meeting::clear(options.out);

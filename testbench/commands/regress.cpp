@@ -140,14 +140,17 @@ bool run_planned(std::string command, std::vector<Case> cases, bool by_case, con
                  const Chains& chains) {
   Outcome outcome = begin(std::move(command), options);
   outcome.by_case = by_case;
+  std::vector<fs::path> inputs;
   for (Case& planned : cases) {
     planned.backend = outcome.backend;
     planned.capture_file =
         (by_case ? options.out / "cases" / planned.name : options.out) / "wire.pcap";
     set_aside(planned.capture_file);
+    for (const auto& [name, setting] : planned.settings) add_inputs(setting.value, inputs);
     outcome.results.push_back(
         unfinished_result(planned, chains, "the run ended before this case did"));
   }
+  set_aside_side_files(options.out, inputs);
   if (const std::string verilator = sim::verilator_version(); !verilator.empty()) {
     outcome.versions["verilator"] = verilator;
   }

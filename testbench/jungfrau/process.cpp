@@ -8,10 +8,13 @@
 #include "daqloop/formats/jungfrau/nxmx.hpp"
 #include "daqloop/formats/text_cells.hpp"
 #include "daqloop/host/jungfrau/pipeline.hpp"
+#include "daqloop/testbench/interruptions.hpp"
 #include "daqloop/testbench/jungfrau/calibration.hpp"
 #include "daqloop/testbench/jungfrau/examine_images.hpp"
 #include "daqloop/testbench/jungfrau/process_checks.hpp"
+#include "daqloop/testbench/jungfrau/process_values.hpp"
 #include "daqloop/testbench/jungfrau/subject.hpp"
+#include "daqloop/testbench/jungfrau/survey.hpp"
 
 namespace daqloop::testbench::jungfrau {
 namespace {
@@ -37,16 +40,18 @@ std::vector<std::size_t> chosen_modules(const Parameters& parameters, const Dete
                              fmt::format("the modules are 0 to {}", whole.modules() - 1));
     return module;
   };
-  std::set<std::size_t> chosen;
+  std::vector<std::size_t> chosen;
   for (const std::string_view item : formats::split_cells(list, ',')) {
     const std::size_t dash = item.find('-');
     const std::size_t first = number(item.substr(0, dash));
     const std::size_t last = dash == std::string_view::npos ? first : number(item.substr(dash + 1));
-    if (last < first) throw parameters.error("input.modules", "a range must rise");
-    for (std::size_t module = first; module <= last; ++module) chosen.insert(module);
+    if (last < first || (!chosen.empty() && first <= chosen.back()))
+      throw parameters.error("input.modules",
+                             "must ascend, as must the calibration files for them");
+    for (std::size_t module = first; module <= last; ++module) chosen.push_back(module);
   }
   if (chosen.empty()) throw parameters.error("input.modules", "names no module");
-  return {chosen.begin(), chosen.end()};
+  return chosen;
 }
 
 Recording open_recording(const std::filesystem::path& file, Parameters& parameters) {
@@ -74,27 +79,55 @@ Recording open_recording(const std::filesystem::path& file, Parameters& paramete
   return recording;
 }
 
+void note_times(const Recording& recording, std::vector<std::string>& notes) {
+  if (std::string warning = recording.headers().times.warning(recording.run().period_s);
+      !warning.empty())
+    notes.push_back(std::move(warning));
+  const double of_headers_s = recording.headers().first.exposure_100ns / 1e7;
+  if (of_headers_s > 0 && !times_agree(of_headers_s, recording.exposure_s())) {
+    notes.push_back(fmt::format(
+        "Warning: the master file's exposure is {:g} us, but the headers' is {:g} us. Is it this "
+        "run's master file?",
+        recording.exposure_s() * 1e6, of_headers_s * 1e6));
+  }
+}
+
 formats::jungfrau::Experiment experiment_of(const Parameters& parameters,
                                             const Recording& recording) {
   const auto given = [&](std::string_view name, double otherwise = NAN, double scale = 1) {
     return parameters.is_default(name) ? otherwise : parameters.number(name) * scale;
   };
-  const std::string& start = parameters.text("experiment.start_time");
+  std::string start = parameters.text("experiment.start_time");
   std::tm parts{};
   const char* rest = strptime(start.c_str(), "%Y-%m-%dT%H:%M:%SZ", &parts);
   if (!start.empty() && (rest == nullptr || *rest != '\0'))
     throw parameters.error("experiment.start_time", "must be UTC, such as 2024-02-20T08:29:19Z");
-  return {.start_time = start.empty() ? recording.run().start_time : start,
+  const FrameTimes& times = recording.headers().times;
+  const double period_s =
+      given("experiment.period_us", times.period_s(recording.run().period_s), 1e-6);
+  double delay_s = times.skipped_s(period_s);
+  if (start.empty()) start = recording.run().start_time;
+  if (start.empty() && recording.capture()) {
+    if (const double start_s = capture_start_s(recording.name()); !std::isnan(start_s)) {
+      start = formats::jungfrau::utc_text(static_cast<std::time_t>(start_s));
+      delay_s += start_s - std::floor(start_s);
+    }
+  }
+  if (std::isnan(delay_s) && !parameters.is_default("experiment.start_time"))
+    throw parameters.error("experiment.start_time",
+                           "with input.first_frame, needs experiment.period_us");
+  return {.start_time = start,
           .sample_name = parameters.text("experiment.sample"),
           .source_name = parameters.text("experiment.source"),
           .instrument_name = parameters.text("experiment.instrument"),
           .photon_energy_kev = given("photon_energy_kev"),
           .exposure_s = given("experiment.exposure_us", recording.exposure_s(), 1e-6),
-          .period_s = given("experiment.period_us", recording.run().period_s, 1e-6),
+          .period_s = period_s,
           .distance_mm = given("experiment.distance_mm"),
           .beam_column = given("experiment.beam_column"),
           .beam_row = given("experiment.beam_row"),
-          .sensor_thickness_um = parameters.number("experiment.sensor_thickness_um")};
+          .sensor_thickness_um = parameters.number("experiment.sensor_thickness_um"),
+          .delay_s = delay_s};
 }
 
 // Holds the first module of the first image against the reference.
@@ -130,8 +163,10 @@ class FirstImage {
   std::size_t frames_ = 0;
 };
 
-void convert(const ProcessJob& job, Recording& recording, const Setup& setup,
-             formats::jungfrau::NxmxWriter& writer, Survey& survey, Findings& findings) {
+// Returns the frames that are written: all, unless it was interrupted.
+std::uint64_t convert(const ProcessJob& job, Recording& recording, const Setup& setup,
+                      formats::jungfrau::NxmxWriter& writer, Survey& survey, ValueChecks& values,
+                      Findings& findings) {
   const std::vector<std::size_t>& taken = setup.detector.taken;
   FirstImage first(setup);
   std::uint64_t frames = 0;
@@ -143,9 +178,10 @@ void convert(const ProcessJob& job, Recording& recording, const Setup& setup,
         writer.append(image);
         first.see_image(image, findings);
         survey.see_image(image);
+        values.see_image(image);
         frames += image.frames.size();
       });
-  recording.play([&](const FrameInfo& frame, const Recording::Fetch& fetch) {
+  const auto take = [&](const FrameInfo& frame, const Recording::Fetch& fetch) {
     const MutableWords words = pipeline.acquire();
     FrameInfo own = frame;
     own.caught.clear();
@@ -155,14 +191,44 @@ void convert(const ProcessJob& job, Recording& recording, const Setup& setup,
     }
     first.see_frame(words);
     survey.see_frame(words);
+    values.see_frame(words);
     pipeline.deliver(std::move(own), words);
-  });
+  };
+  bool complete = true;
+  try {
+    recording.play(take);
+  } catch (const Interrupted&) {
+    complete = false;
+  }
   pipeline.finish();
+  writer.commit(complete);
+  const std::uint64_t all = recording.headers().frames;
   Comparison written("frames_written", CheckKind::accounting,
                      "every frame of the headers is in an image");
-  written.expect_equal("frames in the images", frames, recording.headers().frames);
-  findings.checks.push_back(written.check());
+  written.expect_equal("frames in the images", frames, all);
+  findings.checks.push_back(
+      complete ? written.check()
+               : unfinished_check(fmt::format(
+                     "the run was interrupted: data.h5 has {} of the {} frames", frames, all)));
   findings.metrics["frames"] = static_cast<double>(frames);
+  return frames;
+}
+
+// A file of bare frames fits any grid that divides it, so a calibration is all that can object.
+Setup setup_of(const CalibrationJob& job, const Parameters& asked) {
+  try {
+    return calibrated_setup(job);
+  } catch (const InputError& error) {
+    const bool is_grid_assumed = job.data.run().format == "bare frames" &&
+                                 !asked.is_set("input.module_rows") &&
+                                 !asked.is_set("input.module_columns");
+    if (!is_grid_assumed || std::string_view(error.what()).find("module") == std::string_view::npos)
+      throw;
+    throw InputError(
+        "{}. The bare frames were read as one module's: for more, set "
+        "input.module_rows and input.module_columns",
+        error.what());
+  }
 }
 
 void note_output(const Parameters& asked, const Processing& processing, std::uint64_t frames,
@@ -179,7 +245,7 @@ void note_output(const Parameters& asked, const Processing& processing, std::uin
   if (const std::uint64_t rest = frames % processing.frames_per_image; rest > 0)
     notes.push_back(fmt::format("Warning: the last image has {} frame(s), not {}.", rest,
                                 processing.frames_per_image));
-  if (asked.integer_as<std::uint64_t>("input.frames") > frames)
+  if (asked.integer_as<std::uint64_t>("input.frames") > frames && !Interruptions::has_come())
     notes.push_back(fmt::format("Warning: the recording ends after {} of input.frames.", frames));
 }
 
@@ -200,9 +266,10 @@ ParameterTable process_parameters() {
             text_parameter("experiment.sample", "Its name, for NXmx."),
             text_parameter("experiment.source", "The facility's name."),
             text_parameter("experiment.instrument", "The beamline's name."),
-            text_parameter("experiment.start_time", "In UTC; empty takes the master file's."),
+            text_parameter("experiment.start_time",
+                           "Of the recording's first frame, in UTC; empty takes its own."),
             P::number("experiment.exposure_us", kInput, 0, 0, 1e9, "0 takes the recording's."),
-            P::number("experiment.period_us", kInput, 0, 0, 1e9, "0 takes the master file's."),
+            P::number("experiment.period_us", kInput, 0, 0, 1e9, "0 takes the recording's."),
             P::number("experiment.distance_mm", kInput, 0, 0, 1e6,
                       "From the sample; 0 if not known."),
             P::number("experiment.beam_column", kInput, kUnknownPixel, kUnknownPixel, 1e6,
@@ -242,19 +309,20 @@ Findings process_recording(const ProcessJob& job, Parameters& parameters) {
   findings.notes.insert(findings.notes.begin(),
                         fmt::format("Read as {}: {} x {} module(s).", recording.run().format,
                                     detector.module_rows, detector.module_columns));
+  note_times(recording, findings.notes);
   Setup setup =
-      calibrated_setup({parameters, recording, detector, chosen, job.backend, findings.notes});
+      setup_of({parameters, recording, detector, chosen, job.backend, findings.notes}, asked);
   // Before the noise is assumed, so that the file holds only noise that was measured.
   formats::jungfrau::NxmxWriter writer(job.data_file, detector, setup.processing, experiment,
                                        setup.calibration);
   assume_noise(parameters, setup, findings.notes);
 
   Survey survey(setup, recording.headers().frames);
-  convert(job, recording, setup, writer, survey, findings);
-  writer.commit();
-  note_output(asked, setup.processing, recording.headers().frames, findings.notes);
+  ValueChecks values(setup);
+  const std::uint64_t frames = convert(job, recording, setup, writer, survey, values, findings);
+  note_output(asked, setup.processing, frames, findings.notes);
   check_delivery(parameters, recording, detector, findings);
-  check_values(parameters, setup, survey, findings);
+  values.conclude(parameters, findings);
   survey.conclude(findings);
   findings.metrics["modules"] = static_cast<double>(detector.taken.size());
   return findings;

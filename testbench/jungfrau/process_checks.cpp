@@ -8,7 +8,6 @@ namespace daqloop::testbench::jungfrau {
 namespace {
 
 constexpr std::size_t kNamedPorts = 8;
-constexpr double kWarnedPercent = 2;
 
 void check_packets(const Parameters& parameters, const Headers& headers, const Detector& detector,
                    Findings& findings) {
@@ -127,8 +126,8 @@ ParameterTable process_check_parameters() {
                         "Packets that any one port may lose, and frames that all may."),
       Parameter::flag("check.all_planned_frames", Owner::check, false,
                       "Fails a run that ends before the master file's count."),
-      Parameter::number("check.allowed_invalid_percent", Owner::check, 80, 0, 100,
-                        "Readings of any one module that came, and are invalid."),
+      Parameter::number("check.allowed_invalid_percent", Owner::check, 20, 0, 100,
+                        "Readings of any one module that came, and are invalid or masked."),
       Parameter::number("check.allowed_negative_percent", Owner::check, 20, 0, 100,
                         "Readings of any one module that are over 150 ADU below their pedestal."),
   };
@@ -139,31 +138,6 @@ void check_delivery(const Parameters& parameters, const Recording& recording,
   check_packets(parameters, recording.headers(), detector, findings);
   check_frames(parameters, recording, findings);
   note_oddities(recording, findings);
-}
-
-void check_values(const Parameters& parameters, const Setup& setup, const Survey& survey,
-                  Findings& findings) {
-  const auto add = [&](const std::string& kind, std::uint64_t Survey::Shares::*bad,
-                       std::string_view what) {
-    std::optional<Check> worst;
-    for (std::size_t module = 0; module < setup.detector.taken.size(); ++module) {
-      const Survey::Shares shares = survey.shares(module);
-      if (shares.pixels == 0) continue;  // The check of packets has it.
-      const Check check = share_check(
-          kind + "_pixels", CheckKind::physics, shares.*bad, shares.pixels,
-          parameters.number(fmt::format("check.allowed_{}_percent", kind)),
-          fmt::format("sampled readings of module {} {}", setup.detector.taken[module], what));
-      if (!worst || check.value > worst->value) worst = check;
-    }
-    if (!worst) return;
-    findings.checks.push_back(*worst);
-    if (worst->value > kWarnedPercent && worst->passed())
-      findings.notes.push_back(fmt::format("Warning: {}: {:.1f}.", worst->detail, worst->value));
-  };
-  add("invalid", &Survey::Shares::invalid, "are invalid");
-  if (setup.calibration.empty()) return;
-  add("negative", &Survey::Shares::negative,
-      "lie over 150 ADU below their pedestal, as with another module's or an old one");
 }
 
 }  // namespace daqloop::testbench::jungfrau

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "daqloop/core/error.hpp"
+#include "daqloop/testbench/interruptions.hpp"
 
 namespace daqloop::testbench::jungfrau {
 namespace {
@@ -59,14 +60,16 @@ Recording::Recording(const std::filesystem::path& file, const Detector& bare_gri
   headers_.lost_packets.resize(run_.detector.modules() * run_.detector.links);
   std::bitset<kPackets> ever_caught;
   std::uint64_t last_number = 0;
-  play([&](const FrameInfo& frame, const Fetch&) {
+  const auto see = [&](const FrameInfo& frame, const Fetch&) {
+    headers_.times.see(frame, true);
     if (headers_.frames > 0 && frame.number <= last_number) ++headers_.restarts;
     if (headers_.frames > 0 && frame.number > last_number)
       headers_.missing_frames += frame.number - last_number - 1;
     last_number = frame.number;
     for (const std::bitset<kPackets>& module : frame.caught) ever_caught |= module;
     see_header(frame, use);
-  });
+  };
+  play(see, [&](const FrameInfo& frame, const Fetch&) { headers_.times.see(frame, false); });
   if (headers_.frames == 0) {
     throw InputError(
         "{}: has {} frames{}", name(), frames_passed_,
@@ -76,13 +79,15 @@ Recording::Recording(const std::filesystem::path& file, const Detector& bare_gri
   if (!run_.has_all_rows) refuse_partial_readout(ever_caught);
 }
 
-void Recording::play(const Visitor& visit) {
+void Recording::play(const Visitor& visit, const Visitor& skip) {
   frames_passed_ = 0;
   const auto is_past = [&] {
     return frames_passed_ > range_.first && frames_passed_ - range_.first > range_.count;
   };
   const auto visit_range = [&](const FrameInfo& frame, const Fetch& fetch) {
+    if (Interruptions::has_come()) throw Interrupted();
     if (++frames_passed_ > range_.first && !is_past()) visit(frame, fetch);
+    if (frames_passed_ <= range_.first && skip) skip(frame, fetch);
   };
   if (!reader_) {
     CaptureSink sink(run_.detector.modules(), visit_range);

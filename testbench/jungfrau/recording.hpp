@@ -3,6 +3,7 @@
 
 #include "daqloop/formats/jungfrau/frames.hpp"
 #include "daqloop/host/jungfrau/capture.hpp"
+#include "daqloop/testbench/jungfrau/recording_times.hpp"
 
 namespace daqloop::testbench::jungfrau {
 
@@ -25,6 +26,7 @@ struct Headers {
   FrameInfo first;             ///< The first with a packet.
   std::uint32_t shortest_100ns = UINT32_MAX;
   std::uint32_t longest_100ns = 0;
+  FrameTimes times;
   std::vector<std::uint64_t> lost_packets;  ///< For each port, in those frames.
 };
 
@@ -54,7 +56,8 @@ class Recording {
     return capture_;
   }
 
-  void play(const Visitor& visit);
+  /// Throws Interrupted between two frames. `skip` gets the frames before the range.
+  void play(const Visitor& visit, const Visitor& skip = {});
 
  private:
   void see_header(const FrameInfo& frame, Use use);

@@ -64,7 +64,6 @@ struct Cell {
 };
 
 struct ModuleTotals {
-  Survey::Shares sample;
   double saturated = 0;
   double invalid = 0;
   double stored_bytes = 0;
@@ -102,17 +101,14 @@ struct Survey::State {
     const bool is_raw = setup.calibration.empty();
     const std::size_t stage = std::min(word >> 14, 2);
     const int adc = word & 0x3FFF;
-    const bool is_broken = word >> 14 == 2 || word == 0x4000 || word == kLostWord;
+    const bool is_broken = is_invalid_word(word);
     const double value = !is_raw ? reference::jungfrau::convert(
                                        word, pixel, setup.calibration[module], setup.processing)
                          : is_broken ? double{NAN}
                                      : adc;
-    Shares& shares = modules[module].sample;
     if (!is_broken) codes.add(stage, adc);
-    if (word != kLostWord) ++shares.pixels;
     if (std::isnan(value)) {
       ++cell.invalid;
-      if (word != kLostWord) ++shares.invalid;
       return;
     }
     cell.stage = std::fmax(cell.stage, static_cast<double>(stage));
@@ -125,8 +121,6 @@ struct Survey::State {
     cell.brightest = std::fmax(cell.brightest, signal);
     if (stage == 0) near.add(stage, signal);
     if (signal >= 0.1) wide.add(stage, std::log10(signal));
-    if (stage == 0 && adc + kNegativeAdu < setup.calibration[module].pedestal_adu[0][pixel])
-      ++shares.negative;
   }
 
   void see_module(std::size_t module, Words words) {
@@ -140,10 +134,16 @@ struct Survey::State {
   }
 
   void add_picture(Findings& findings, const std::string& title, const std::string& label,
-                   double (*value_of)(const Cell&)) const {
+                   double (*value_of)(const Cell&), report::Range least = {}) const {
     report::Image image{fmt::format("{}, by {}×{} pixels", title, side, side), label,
                         cells.size() / columns, columns};
-    for (const Cell& cell : cells) image.values.push_back(value_of(cell));
+    image.pixels_a_value = side;
+    image.colours = least;  // If there is one, it is widened so that no value is left out.
+    for (const Cell& cell : cells) {
+      image.values.push_back(value_of(cell));
+      if (!least.empty() && std::isfinite(image.values.back()))
+        image.colours.include(image.values.back());
+    }
     findings.svg_figures.push_back(report::to_svg(image));
   }
 
@@ -157,12 +157,14 @@ struct Survey::State {
                 [](const Cell& cell) { return cell.sum / cell.values; });
     if (unit == Unit::photons || unit == Unit::kev) {
       add_picture(findings, "Brightest reading", "log10 of " + name,
-                  [](const Cell& cell) { return std::log10(std::max(cell.brightest, 1.0)); });
+                  [](const Cell& cell) { return std::log10(std::max(cell.brightest, 1.0)); },
+                  {0, 1});
     }
     add_picture(findings, "Highest gain stage", "Stage",
-                [](const Cell& cell) { return cell.stage; });
+                [](const Cell& cell) { return cell.stage; }, {0, 2});
     add_picture(findings, "Invalid readings", "Percent",
-                [](const Cell& cell) { return 100 * cell.invalid / (cell.invalid + cell.values); });
+                [](const Cell& cell) { return 100 * cell.invalid / (cell.invalid + cell.values); },
+                {0, 1});
     near.add_to(findings, "spectrum_stage_0", "Spectrum of stage 0, near zero", {name});
     wide.add_to(findings, "spectrum", "Spectrum of all stages", {name, true});
     codes.add_to(findings, "spectrum_adc", "Raw ADC values", {"ADC value"});
@@ -199,10 +201,6 @@ void Survey::see_image(const Image& image) {
     totals.invalid += image.tiles[module].invalid;
     totals.stored_bytes += static_cast<double>(image.tiles[module].bytes.size());
   }
-}
-
-Survey::Shares Survey::shares(std::size_t module) const {
-  return state_->modules.at(module).sample;
 }
 
 void Survey::conclude(Findings& findings) const {

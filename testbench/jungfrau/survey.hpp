@@ -7,6 +7,11 @@
 
 namespace daqloop::testbench::jungfrau {
 
+/// Whatever the calibration.
+constexpr bool is_invalid_word(std::uint16_t word) {
+  return word >> 14 == 2 || word == 0x4000 || word == kLostWord;
+}
+
 /// A run's pictures and totals, in bounded memory: an image, a map of gain stages, spectra, and the
 /// counts of markers and bytes. Pictures and spectra rest on a sample of the frames.
 class Survey {
@@ -20,16 +25,6 @@ class Survey {
   void see_image(const Image& image);
   /// Adds figures, tables and metrics, but no check, and not the metric `frames`.
   void conclude(Findings& findings) const;
-
-  /// Of one module, in the sample.
-  struct Shares {
-    std::uint64_t pixels = 0;  ///< That came.
-    std::uint64_t invalid = 0;
-    std::uint64_t negative = 0;  ///< In stage 0, and over kNegativeAdu below their pedestal.
-  };
-  static constexpr double kNegativeAdu = 150;  // About six times the noise.
-  /// `module` counts the taken ones.
-  [[nodiscard]] Shares shares(std::size_t module) const;
 
  private:
   struct State;

@@ -38,13 +38,13 @@ fs::path DataFiles::claim(const fs::path& folder) {
   return folder / kData;
 }
 
-void DataFiles::settle() {
+void DataFiles::settle(bool complete) {
   for (const auto& [folder, holds_input] : holds_input_) {
     const fs::path file = folder / kData;
     if (holds_input) {
-      set_aside(file);
+      if (complete || fs::exists(folder / kWaiting)) set_aside(file);
       if (fs::exists(folder / kWaiting)) fs::rename(folder / kWaiting, file);
-    } else if (fs::exists(file)) {
+    } else if (complete && fs::exists(file)) {
       const fs::path previous = previous_of(file);
       const std::vector<fs::path> parts = formats::hdf5_sources(previous);
       std::error_code ignored;

@@ -17,8 +17,8 @@ class DataFiles {
   /// may do so at once.
   std::filesystem::path claim(const std::filesystem::path& folder);
   /// Once nothing more will be read. Puts the written files in place, and removes those that they
-  /// replace, with their parts, unless they were inputs.
-  void settle();
+  /// replace, with their parts, unless they were inputs or the run is not `complete`.
+  void settle(bool complete = true);
 
   /// The name of a rank's part. It differs between launches, so that an old data.h5, under
   /// whatever name, never points at new parts.

@@ -13,6 +13,12 @@ void prepare_output(const std::filesystem::path& folder);
 void set_aside(const std::filesystem::path& file);
 /// Does so for the files that hold a verdict: if this run fails early, no old pass stands for it.
 void set_aside_verdict(const std::filesystem::path& folder);
+/// Does so for the tables and text files that an earlier write_output() wrote, unless they have
+/// been changed since, or are among `inputs`.
+void set_aside_side_files(const std::filesystem::path& folder,
+                          const std::vector<std::filesystem::path>& inputs);
+/// Adds whatever in a setting could name a file.
+void add_inputs(const Value& value, std::vector<std::filesystem::path>& inputs);
 
 /// Writes each file whole, and result.json last.
 void write_output(const std::filesystem::path& folder, const Outcome& outcome);

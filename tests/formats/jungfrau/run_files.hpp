@@ -31,6 +31,7 @@ struct PortFrame {
   std::uint8_t type = 3;
   std::vector<std::size_t> lost = {};
   bool is_written = true;
+  std::uint64_t time_100ns = 0;
 
   [[nodiscard]] std::string bytes() const {
     std::string header(112, '\0');
@@ -42,6 +43,7 @@ struct PortFrame {
     put(8, exposure_100ns);
     put(12, static_cast<std::uint32_t>(packets - lost.size()));
     put(16, number + 77);
+    put(24, time_100ns);
     put(34, row);
     put(36, column);
     put(40, daq_info);

@@ -1,4 +1,8 @@
+#include <thread>
+
+#include "daqloop/testbench/interruptions.hpp"
 #include "daqloop/testbench/jungfrau/subject.hpp"
+#include "daqloop/testbench/output/folder.hpp"
 #include "support/recordings.hpp"
 #include "testbench/jungfrau/process_fixture.hpp"
 
@@ -43,7 +47,7 @@ TEST_F(JungfrauProcess, RanksShareTheChosenModulesAndSeeTheSameFrames) {
                        frame.is_written = frame.port < 2 || frame.number == 2;
                      }};
   const fs::path master = run.write(folder_);
-  const Findings found = process(master, {{"input.modules", "3, 0-1"}}, {.index = 1, .count = 2});
+  const Findings found = process(master, {{"input.modules", "0-1, 3"}}, {.index = 1, .count = 2});
   EXPECT_EQ(found.metrics.at("frames"), 2);
   EXPECT_THAT(failures(found.checks), ElementsAre(HasSubstr("port d3 (row 3, column 0)")));
   EXPECT_EQ(pixel<std::uint16_t>(1, 3 * 512, 0), 1302);
@@ -51,7 +55,7 @@ TEST_F(JungfrauProcess, RanksShareTheChosenModulesAndSeeTheSameFrames) {
   EXPECT_EQ(pixel<std::uint16_t>(1, 0, 0), 0xFFFF);
   EXPECT_EQ(combine_metric("frames", {2, 2}), 2);
   EXPECT_EQ(combine_metric("lost_packets", {2, 3}), 5);
-  for (const char* modules : {"4", "2-1", "1;2", "-1", ",", "0-"})
+  for (const char* modules : {"4", "2-1", "1;2", "-1", ",", "0-", "3,0", "0-2,2"})
     EXPECT_THAT(refusal(master, {{"input.modules", modules}}), HasSubstr("input.modules"));
 }
 
@@ -226,6 +230,168 @@ TEST_F(JungfrauProcess, PedestalsThatDoNotFitFailACheck) {
               ElementsAre(HasSubstr("negative_pixels")));
   EXPECT_THAT(failures(process(planes<std::uint16_t>("a.bin", {0x5000}), settings).checks),
               ElementsAre(HasSubstr("invalid_pixels")));
+}
+
+TEST_F(JungfrauProcess, OnlyWhatThePacketMaskLacksIsLeftOutOfTheInvalidShare) {
+  // One frame of 40 has 500 rows of 0xFFFF.
+  const RunFiles run{1, 1, 1, 40, 100, {}, [](PortFrame& frame) {
+                       if (frame.number == 1) frame.lost = {0, 1};
+                       if (frame.number == 3) std::fill_n(frame.words.begin(), 500 * 1024, 0xFFFF);
+                     }};
+  const fs::path master = run.write(folder_);
+  const fs::path blank = planes<std::uint16_t>("blank.bin", {0xFFFF, 0xFFFF});
+  const auto has = [](const char* text) { return Contains(HasSubstr(text)); };
+  for (const Settings& settings : {Settings{}, calibrated()}) {
+    EXPECT_THAT(process(master, settings).notes,
+                has("512000 of 20963328 readings of module 0 are invalid"));
+    EXPECT_THAT(failures(process(blank, settings).checks), has("1048576 of 1048576 readings"));
+  }
+  EXPECT_THAT(failures(process(blank, calibrated()).checks), has("negative_pixels"));
+  EXPECT_THAT(
+      failures(process(master, calibrated({{"input.frames", 4}, {"output.frames_per_image", 4}}))
+                   .checks),
+      has("503808 of 516096 readings"));
+
+  Module frame(kPixels, 1000);
+  std::fill_n(frame.begin(), kPixels / 8, 0x8000);  // A dead chip's share.
+  EXPECT_THAT(failures(process(saved(blank, bytes_of(frame))).checks), IsEmpty());
+  std::fill_n(frame.begin(), kPixels / 4, 0x8000);
+  EXPECT_THAT(failures(process(saved(blank, bytes_of(frame))).checks), has("131072 of 524288"));
+}
+
+TEST_F(JungfrauProcess, NegativeReadingsAreJudgedByTheTrackedPedestals) {
+  Module levels;
+  for (std::uint16_t level = 2000; level > 1600; level -= 40) levels.push_back(level);
+  const fs::path file = planes("drift.bin", levels);
+  Settings settings{{kPedestals, planes<float>("maps.bin", {2000})}};
+  EXPECT_THAT(failures(process(file, settings).checks), ElementsAre(HasSubstr("12534 of 20890")));
+  settings["tracking.frames"] = 2;
+  EXPECT_THAT(failures(process(file, settings).checks), IsEmpty());
+  settings["tracking.frames"] = 64;  // Too slow to follow.
+  EXPECT_THAT(failures(process(file, settings).checks), ElementsAre(HasSubstr("negative_pixels")));
+}
+
+TEST_F(JungfrauProcess, PartsThatAnEarlierRunLeftAreNotTaken) {
+  for (const std::uint64_t frames : {2, 3}) {
+    std::ignore = RunFiles{.frames = 6, .frames_per_part = 2}.write(folder_);
+    const RunFiles run{.frames = frames, .frames_per_part = 2, .keys = {{"Total Frames", "9"}}};
+    const Findings found = process(run.write(folder_));
+    EXPECT_EQ(found.metrics.at("frames"), frames);
+    EXPECT_THAT(found.notes, Contains(HasSubstr("as if an earlier run left it")));
+    EXPECT_THAT(failures(found.checks), IsEmpty());
+  }
+  const RunFiles crashed{
+      1, 1, 2, 2, 2, {{"Frames in File", "0"}}, [](PortFrame& frame) { frame.time_100ns = 900; }};
+  std::ignore = RunFiles{1, 1, 2, 4, 2, {}, [](PortFrame& frame) { frame.time_100ns = 5; }}.write(folder_, "b");
+  const Findings found = process(crashed.write(folder_, "b"));
+  EXPECT_EQ(found.metrics.at("frames"), 4);
+  EXPECT_THAT(found.notes, Contains(HasSubstr("b_d0_f1_7.raw: starts at frame number 3 after 2")));
+
+  // The master file counts the first port, which here lost the last frame.
+  const RunFiles lossy{1, 1, 2, 3, 2, {{"Frames in File", "2"}}, [](PortFrame& frame) {
+                         frame.is_written = frame.port == 1 || frame.number < 3;
+                       }};
+  EXPECT_EQ(process(lossy.write(folder_, "c")).metrics.at("lost_packets"), 64);
+}
+
+TEST_F(JungfrauProcess, TimesAreThoseOfTheFramesThatAreWritten) {
+  const auto field = [&](const std::string& name) {
+    return formats::Hdf5Node::open_to_read(data_).open("/entry/" + name);
+  };
+  const auto span = [&] {
+    return field("start_time").text() + field("end_time_estimated").text().substr(10);
+  };
+  const auto period_s = [&] { return field("instrument/detector/frame_time").numbers().at(0); };
+  const auto run = [&](const char* period, std::vector<std::uint64_t> times_s) {
+    return RunFiles{
+        1,
+        1,
+        1,
+        4,
+        10,
+        {{"Period", period}},
+        [&](PortFrame& frame) { frame.time_100ns = times_s[frame.number - 1] * 10'000'000; }}
+        .write(folder_);
+  };
+  for (const auto& times_s : {std::vector<std::uint64_t>(4), {5, 15, 25, 35}}) {
+    process(run("\"10s\"", times_s), {{"input.first_frame", 2}});
+    EXPECT_EQ(span(), "2024-02-06T08:29:39ZT08:29:59Z");
+  }
+  EXPECT_THAT(process(run("\"2ms\"", {0, 1, 2, 3})).notes, Contains(HasSubstr("1e+06 us apart")));
+  EXPECT_EQ(period_s(), 1);
+  EXPECT_THAT(process(run("\"2ms\"", {0, 1, 2, 30})).notes, Contains(HasSubstr("unevenly")));
+  EXPECT_THAT(period_s(), testing::IsNan());
+  EXPECT_EQ(span(), "2024-02-06T08:29:19ZT08:29:50Z");
+  process(run("\"0ns\"", {0, 0, 0, 0}));
+  EXPECT_THAT(period_s(), testing::IsNan());
+  EXPECT_THAT(process(run_of("long", {1000}, 0x0F00, "\"500us\"")).notes,
+              Contains(HasSubstr("exposure is 500 us, but the headers' is 10 us")));
+
+  formats::CaptureWriter writer(folder_ / "timed.pcap");
+  for (const Sent& sent : frames_of(grid(1, 1, 1), 1, 2)) {
+    Bytes bytes = sent.bytes();
+    const std::uint64_t time_100ns = std::uint64_t{bytes[0]} * 20'000'000;
+    std::memcpy(&bytes[24], &time_100ns, sizeof time_100ns);
+    writer.write(1'700'000'000'500'000'000,
+                 reference::udp_frame({1, 1, 32410}, {2, 2, 50001}, bytes));
+  }
+  writer.flush();
+  process(folder_ / "timed.pcap");
+  EXPECT_EQ(span(), "2023-11-14T22:13:20ZT22:13:25Z");
+  EXPECT_EQ(period_s(), 2);
+}
+
+TEST_F(JungfrauProcess, AnInterruptedRunKeepsItsImagesAndSaysSo) {
+  const fs::path file = planes<std::uint16_t>("long.bin", {1234});
+  fs::resize_file(file, 2 * kPixels * 1000);
+  const testbench::Interruptions interruptions;
+  const std::jthread user([&](const std::stop_token& stop) {
+    for (std::error_code gone; !stop.stop_requested(); std::this_thread::yield()) {
+      for (const auto& entry : fs::directory_iterator(folder_)) {
+        if (entry.path() != file && entry.file_size(gone) > 4 * kPixels)
+          return void(std::raise(SIGINT));
+      }
+    }
+  });
+  const Findings found = process(file);
+  EXPECT_THAT(failures(found.checks), ElementsAre(HasSubstr("completed")));
+  const auto written = formats::Hdf5Node::open_to_read(data_);
+  EXPECT_EQ(written.open("/entry/data/data").shape()[0], found.metrics.at("frames"));
+  EXPECT_EQ(pixel<std::uint16_t>(0, 0, 0), 1234);
+  EXPECT_THAT(read_file(data_, 2ULL << 30).find("The run was interrupted"),
+              testing::Ne(std::string::npos));
+}
+
+TEST_F(JungfrauProcess, OnlyUntouchedSideFilesThatAreNoInputsAreSetAside) {
+  Findings found{.tables = {{"ports", {}}}};
+  found.text_files = {{"edited.toml", "a"}, {"input.csv", "b"}, {"with space.toml", "c"}};
+  testbench::write_output(folder_, {.results = {{.findings = found}}, .streamed = true});
+  saved(folder_ / "edited.toml", "mine");
+  saved(folder_ / "spectrum.csv", "mine");
+  testbench::set_aside_side_files(folder_, {folder_ / "." / "input.csv"});
+  for (const char* name : {"edited.toml", "spectrum.csv", "input.csv", "ports.csv.previous",
+                           "with space.toml.previous"})
+    EXPECT_TRUE(fs::exists(folder_ / name)) << name;
+  EXPECT_FALSE(fs::exists(folder_ / "ports.csv"));
+}
+
+TEST_F(JungfrauProcess, ACalibrationForMoreModulesQuestionsTheGridOfBareFrames) {
+  const Settings two{
+      {kPedestals, planes<float>("maps.bin", {1000, 13000, 14000, 1000, 13000, 14000})}};
+  EXPECT_THAT(refusal(planes<std::uint16_t>("a.bin", {1000, 1000}), two),
+              HasSubstr("input.module_columns"));
+}
+
+TEST_F(JungfrauProcess, PicturesShowEveryStageAndThePeakAndCountPixels) {
+  Module frame(kPixels, 1000);
+  std::fill_n(frame.begin(), kPixels / 4, 0x4000 + 12000);
+  frame[9] = 0xC000 + 3000;  // 11000 photons.
+  const Findings found = process(saved(folder_ / "a.bin", bytes_of(frame)), calibrated());
+  for (const auto& [title, top] :
+       {std::pair("Highest gain stage", ">2<"), std::pair("Brightest", ">4<")}) {
+    EXPECT_THAT(found.svg_figures, Contains(AllOf(HasSubstr(title), HasSubstr(top),
+                                                  HasSubstr(">1000<"), Not(HasSubstr("beyond")))));
+  }
 }
 
 TEST_F(JungfrauProcess, TrackingWithoutANoiseMapTakesTheParameter) {
