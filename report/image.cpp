@@ -145,17 +145,25 @@ Box add_heat_map(Canvas& canvas, const Image& image, ByteView png) {
   return box;
 }
 
+// A few whole values on a given range are classes, with nothing between them.
+std::vector<Tick> colour_ticks(const Image& image, const Scale& scale, int labels) {
+  const auto [low, high] = image.colours;
+  const auto has_fraction = [](double value) { return value > std::floor(value); };
+  if (image.colours.empty() || high - low > labels ||
+      std::any_of(image.values.begin(), image.values.end(), has_fraction))
+    return scale.ticks(labels);
+  std::vector<Tick> ticks;
+  for (long value = std::lround(std::ceil(low)); static_cast<double>(value) <= high; ++value)
+    ticks.push_back({scale.position(static_cast<double>(value)), std::to_string(value)});
+  return ticks;
+}
+
 // Returns the corner of all that it drew, opposite the origin.
 Point add_colour_bar(Canvas& canvas, const Box& map, const Scale& scale, const Image& image) {
   const std::string& label = image.colour_label;
   const double height = std::clamp<double>(Canvas::text_width(label), 128, kLongSide);
   const Box bar{map.right() + 14, map.top, 12, std::max(map.height, height)};
-  double labels = bar.height / 36;
-  const auto has_fraction = [](double value) { return value > std::floor(value); };
-  if (!image.colours.empty() &&
-      std::none_of(image.values.begin(), image.values.end(), has_fraction))
-    labels = std::min(labels, std::max(1.0, image.colours.high - image.colours.low));
-  const std::vector<Tick> ticks = scale.ticks(static_cast<int>(labels));
+  const std::vector<Tick> ticks = colour_ticks(image, scale, static_cast<int>(bar.height / 36));
   canvas.picture(bar, colour_bar_png());
   canvas.frame(bar);
   canvas.ticks(bar, Side::right, ticks);
