@@ -36,9 +36,12 @@ struct Run {
   Detector detector;          ///< Its `taken` means nothing.
   bool has_all_rows = false;  ///< It is known not to be a partial readout.
   std::uint64_t planned_frames = 0;
+  std::uint64_t written_frames = 0;  ///< By the master file, on the first port; 0 if not known.
   double exposure_s = NAN;
   double period_s = NAN;
-  std::string start_time;  ///< ISO 8601 with a Z, though a master file's clock has no zone.
+  /// When the master file was written, after the last frame. ISO 8601 with a Z, though that clock
+  /// has no zone.
+  std::string end_time;
   std::vector<std::string> notes;
 };
 

@@ -139,13 +139,13 @@ Master read_master(const std::filesystem::path& file) {
                         .detector = detector_of(fields),
                         .has_all_rows = !fields.find({"Number of rows"}).is_null(),
                         .planned_frames = fields.count({"Total Frames"}, 0),
+                        .written_frames = fields.count({"Frames in File"}, 0),
                         .exposure_s = fields.seconds({"Exptime", "Exposure Time"}),
                         .period_s = fields.seconds({"Period", "Acquisition Period"}),
-                        .start_time = iso_time(fields.text({"Timestamp"}))},
-                .frames_per_part = fields.count({"Max Frames Per File"}, 0),
-                .written_frames = fields.count({"Frames in File"}, 0)};
+                        .end_time = iso_time(fields.text({"Timestamp"}))},
+                .frames_per_part = fields.count({"Max Frames Per File"}, 0)};
   Run& run = master.run;
-  run.planned_frames = std::max(run.planned_frames, master.written_frames);
+  run.planned_frames = std::max(run.planned_frames, run.written_frames);
   if (run.period_s == 0) run.period_s = NAN;  // A trigger sets the pace, or the readout does.
   refuse_roi(fields, run.detector);
   const std::uint64_t port_bytes = 2 * kPixels / run.detector.links;
@@ -153,7 +153,7 @@ Master read_master(const std::filesystem::path& file) {
   if (bytes != port_bytes)
     throw fields.error("Image Size", fmt::format("{} bytes, expected {}", bytes, port_bytes));
 
-  if (run.start_time.empty())
+  if (run.end_time.empty())
     run.notes.emplace_back("Warning: the master file has no Timestamp that can be read.");
   const Json& scan = fields.find({"Scan Parameters"});
   if (scan.is_string() ? scan.get<std::string>().starts_with("[enabled")

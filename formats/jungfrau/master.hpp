@@ -6,7 +6,6 @@ namespace daqloop::formats::jungfrau {
 struct Master {
   Run run;
   std::uint64_t frames_per_part = 0;  ///< 0 if there is no limit.
-  std::uint64_t written_frames = 0;
 };
 
 /// The receiver's JSON master file. Throws InputError for a mode that is not supported.

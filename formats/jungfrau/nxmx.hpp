@@ -24,7 +24,7 @@ struct Experiment {
   double beam_column = NAN;  ///< In pixels of the written image, from its first corner.
   double beam_row = NAN;
   double sensor_thickness_um = 320;
-  double delay_s = 0;  ///< From `start_time` to the first frame that is written.
+  double delay_s = 0;  ///< From `start_time` to the first frame that is written; may be negative.
 };
 
 /// Streams images into an NXmx file (docs/jungfrau-output.md), which appears whole or not at all.

@@ -270,13 +270,13 @@ void write_times(const Hdf5Node& file, const Experiment& experiment, double dura
   // In whole seconds; empty if it is not known.
   const auto after = [&](double delay_s) -> std::string {
     std::tm parts{};
-    if (!(delay_s < 1e10) ||
+    if (!(std::abs(delay_s) < 1e9) ||
         strptime(experiment.start_time.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr)
       return {};
-    return utc_text(timegm(&parts) + static_cast<std::time_t>(delay_s));
+    return utc_text(timegm(&parts) + static_cast<std::time_t>(std::floor(delay_s)));
   };
   const std::string start =
-      experiment.delay_s < 1 ? experiment.start_time : after(experiment.delay_s);
+      std::floor(experiment.delay_s) == 0 ? experiment.start_time : after(experiment.delay_s);
   const auto add_time = [&](const char* path, const std::string& time) {
     const std::string stand_in = start.empty() ? kUnknownTime : start;
     const Hdf5Node field = file.add_field(path, time.empty() ? stand_in : time);

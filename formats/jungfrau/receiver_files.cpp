@@ -93,7 +93,7 @@ std::size_t links_of(const PortParts& ports, const fs::path& given) {
 // Drops them, and returns the most frames that a port can have. The master file counts the first
 // port's, and if that lost some, another may have up to the planned number.
 std::uint64_t drop_stale_parts(PortParts& ports, Master& master) {
-  if (master.written_frames == 0) return UINT64_MAX;
+  if (master.run.written_frames == 0) return UINT64_MAX;
   const std::uint64_t bytes = frame_bytes(master.run.detector.links);
   const std::uint64_t limit = master.frames_per_part;
   const auto ends_after = [&](const Parts::value_type& part, std::uint64_t frames) {
@@ -101,8 +101,8 @@ std::uint64_t drop_stale_parts(PortParts& ports, Master& master) {
            part.first * limit + fs::file_size(part.second) / bytes > frames;
   };
   const bool first_has_more =
-      ports.contains(0) && ends_after(*ports[0].rbegin(), master.written_frames);
-  const std::uint64_t most = first_has_more ? master.written_frames : master.run.planned_frames;
+      ports.contains(0) && ends_after(*ports[0].rbegin(), master.run.written_frames);
+  const std::uint64_t most = first_has_more ? master.run.written_frames : master.run.planned_frames;
   std::vector<std::string> stale;
   for (auto& [port, parts] : ports) {
     for (const auto& part : parts) {
@@ -157,7 +157,7 @@ void check_sizes(const PortParts& ports, Master& master) {
   for (const auto& [port, parts] : ports) {
     for (const auto& [part, file] : parts) {
       const std::uint64_t left =
-          master.written_frames - std::min(master.written_frames, part * limit);
+          master.run.written_frames - std::min(master.run.written_frames, part * limit);
       const bool is_last = part == parts.rbegin()->first;
       const std::uint64_t expected = !is_last ? limit : limit == 0 ? left : std::min(left, limit);
       require_whole_frames(file, bytes, expected);

@@ -106,7 +106,10 @@ formats::jungfrau::Experiment experiment_of(const Parameters& parameters,
   const double period_s =
       given("experiment.period_us", times.period_s(recording.run().period_s), 1e-6);
   double delay_s = times.skipped_s(period_s);
-  if (start.empty()) start = recording.run().start_time;
+  if (start.empty() && !recording.run().end_time.empty()) {
+    start = recording.run().end_time;
+    delay_s -= times.length_s(recording.run().written_frames, period_s);
+  }
   if (start.empty() && recording.capture()) {
     if (const double start_s = capture_start_s(recording.name()); !std::isnan(start_s)) {
       start = formats::jungfrau::utc_text(static_cast<std::time_t>(start_s));

@@ -45,6 +45,14 @@ double FrameTimes::skipped_s(double period_s) const {
   return static_cast<double>(rises ? first_.number - origin_.number : skipped_frames_) * period_s;
 }
 
+double FrameTimes::length_s(std::uint64_t all_frames, double period_s) const {
+  const bool is_timed = last_.time_100ns > origin_.time_100ns;
+  const std::uint64_t untimed_frames =
+      std::max(all_frames, frames_) - std::min<std::uint64_t>(frames_, is_timed ? frames_ : 1);
+  return (is_timed ? static_cast<double>(last_.time_100ns - origin_.time_100ns) / 1e7 : 0) +
+         (untimed_frames > 0 ? static_cast<double>(untimed_frames) * period_s : 0);
+}
+
 std::string FrameTimes::warning(double stated_s) const {
   if (std::isnan(shortest_s_)) return {};
   if (!is_even()) {

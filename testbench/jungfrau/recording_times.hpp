@@ -16,6 +16,8 @@ class FrameTimes {
   [[nodiscard]] double period_s(double stated_s) const;
   /// From the recording's first frame to the first taken; NaN if the headers and the period fail.
   [[nodiscard]] double skipped_s(double period_s) const;
+  /// From the recording's first frame to its last, if it has `all_frames`; NaN likewise.
+  [[nodiscard]] double length_s(std::uint64_t all_frames, double period_s) const;
   /// Empty if the headers agree with `stated_s`.
   [[nodiscard]] std::string warning(double stated_s) const;
 

@@ -104,7 +104,7 @@ TEST_F(JungfrauFiles, ReadsAMasterOfVersion8) {
   const auto found = open_frames(run.write(folder_), {})->run();
   EXPECT_DOUBLE_EQ(found.exposure_s, 2.5e-3);
   EXPECT_DOUBLE_EQ(found.period_s, 1);
-  EXPECT_EQ(found.start_time, "2024-02-06T08:29:19Z");
+  EXPECT_EQ(found.end_time, "2024-02-06T08:29:19Z");
   EXPECT_TRUE(found.has_all_rows);
   EXPECT_THAT(found.notes, ElementsAre());
   const RunFiles undated{.frames = 1, .keys = {{"Timestamp", "\"noon\""}}};

@@ -315,13 +315,15 @@ TEST_F(JungfrauProcess, TimesAreThoseOfTheFramesThatAreWritten) {
   };
   for (const auto& times_s : {std::vector<std::uint64_t>(4), {5, 15, 25, 35}}) {
     process(run("\"10s\"", times_s), {{"input.first_frame", 2}});
-    EXPECT_EQ(span(), "2024-02-06T08:29:39ZT08:29:59Z");
+    EXPECT_EQ(span(), "2024-02-06T08:29:09ZT08:29:29Z");  // The last frame is at 08:29:19.
+    process(run("\"10s\"", times_s), {{"input.frames", 2}});
+    EXPECT_EQ(span(), "2024-02-06T08:28:49ZT08:29:09Z");
   }
   EXPECT_THAT(process(run("\"2ms\"", {0, 1, 2, 3})).notes, Contains(HasSubstr("1e+06 us apart")));
   EXPECT_EQ(period_s(), 1);
   EXPECT_THAT(process(run("\"2ms\"", {0, 1, 2, 30})).notes, Contains(HasSubstr("unevenly")));
   EXPECT_THAT(period_s(), testing::IsNan());
-  EXPECT_EQ(span(), "2024-02-06T08:29:19ZT08:29:50Z");
+  EXPECT_EQ(span(), "2024-02-06T08:28:49ZT08:29:20Z");
   process(run("\"0ns\"", {0, 0, 0, 0}));
   EXPECT_THAT(period_s(), testing::IsNan());
   EXPECT_THAT(process(run_of("long", {1000}, 0x0F00, "\"500us\"")).notes,
