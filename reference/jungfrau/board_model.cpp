@@ -43,7 +43,9 @@ std::string name_of_byte(std::size_t packet, std::size_t offset) {
 std::vector<Datagram> ModuleModel::play(ByteView stimulus,
                                         std::span<const std::uint64_t> dropped_cycles) {
   std::vector<Datagram> datagrams;
+  group_starts_.clear();
   for (std::size_t cycle = 0; cycle < stimulus.size() / kCycleBytes; ++cycle) {
+    cycle_in_play_ = cycle;
     take(stimulus.subspan(cycle * kCycleBytes, kCycleBytes),
          std::binary_search(dropped_cycles.begin(), dropped_cycles.end(), cycle), datagrams);
   }
@@ -95,6 +97,7 @@ void ModuleModel::take_sample(const Pins& pins, ByteView converted,
   if (sample_ % kGroupSamples == 0) {
     group_dropped_ = pins.dropped;
     if (group_dropped_) ++dropped_groups_;
+    group_starts_.push_back({cycle_in_play_, kept_groups_, group_dropped_});
   }
   const std::size_t line = sample_ / 64;
   const std::size_t step = sample_ % 64;
@@ -108,6 +111,7 @@ void ModuleModel::take_sample(const Pins& pins, ByteView converted,
   }
   const std::size_t group = sample_++ / kGroupSamples;
   if (sample_ % kGroupSamples != 0 || group_dropped_) return;
+  ++kept_groups_;
   datagrams.push_back(datagram(63 - group));
   datagrams.push_back(datagram(64 + group));
 }

@@ -27,6 +27,12 @@ struct Datagram {
   Bytes payload;
 };
 
+struct GroupStart {
+  std::size_t cycle = 0;  ///< In which its first ADC values came, from the start of the stimulus.
+  std::uint64_t kept_before = 0;  ///< Whole groups that have entered the buffer.
+  bool dropped = false;
+};
+
 /// What the byte at this place in a datagram belongs to, for messages.
 std::string name_of_byte(std::size_t packet, std::size_t offset);
 
@@ -39,6 +45,8 @@ class ModuleModel {
   /// order, and count from the start of `stimulus`.
   std::vector<Datagram> play(ByteView stimulus, std::span<const std::uint64_t> dropped_cycles = {});
 
+  /// Those of the last play().
+  [[nodiscard]] const std::vector<GroupStart>& group_starts() const { return group_starts_; }
   /// A frame has begun, and lacks samples.
   [[nodiscard]] bool is_in_frame() const { return sample_ < kSamples; }
   /// The run ends, and a frame under way is abandoned.
@@ -72,7 +80,11 @@ class ModuleModel {
   std::uint64_t bunch_id_ = 0;
   std::uint64_t time_100ns_ = 0;
 
+  std::vector<GroupStart> group_starts_;
+  std::size_t cycle_in_play_ = 0;
+
   std::uint64_t frames_ = 0;
+  std::uint64_t kept_groups_ = 0;
   std::uint64_t dropped_groups_ = 0;
   std::uint64_t unread_groups_ = 0;
   std::uint64_t short_readouts_ = 0;

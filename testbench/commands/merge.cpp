@@ -6,6 +6,8 @@
 
 #include "daqloop/testbench/comparison.hpp"
 
+#include "daqloop/testbench/merge_checks.hpp"
+
 namespace daqloop::testbench {
 namespace {
 
@@ -19,23 +21,6 @@ void add(Groups<Item>& groups, const std::string& key, Item item) {
                             [&](const auto& known) { return known.first == key; });
   if (group == groups.end()) group = groups.insert(group, {key, {}});
   group->second.push_back(std::move(item));
-}
-
-// Values may be counts, shares or errors, so none is added up: the worst rank's stands for all.
-Check merge_checks(const std::vector<Check>& checks) {
-  const auto badness = [](const Check& check) {
-    const double excess = check.value - check.limit;
-    return std::pair(!check.passed(), check.bound == Check::Bound::at_most ? excess : -excess);
-  };
-  const Check* worst = &checks.front();
-  for (const Check& check : checks) worst = badness(check) > badness(*worst) ? &check : worst;
-  Check merged = *worst;
-  for (const Check& check : checks) {
-    if (&check == worst) continue;
-    if (worst->compared > 0) merged.compared += check.compared;
-    if (!check.passed()) merged.detail += "; " + check.detail;
-  }
-  return merged;
 }
 
 void add_rows(report::Table& merged, const report::Table& table, std::size_t rank) {

@@ -165,6 +165,14 @@ BeamCase beam_case_of(Parameters& parameters, const Detector& detector, std::uin
   wanted.checks_physics =
       parameters.flag("check.physics") && has_maps && plan.pattern != Pattern::random;
 
+  if (parameters.flag("check.physics") && !wanted.checks_physics) {
+    if (parameters.is_set("check.physics"))
+      throw parameters.error("check.physics",
+                             "needs a calibrated source, and a pattern of photons");
+    parameters.set("check.physics", false, "from the source");
+  }
+  if (!has_maps) parameters.refuse({"mask.hot_adu", "mask.noisy_ratio"}, "needs source.calibrated");
+
   const auto length = static_cast<double>(frames);
   if (wanted.gain_fits > 0) validate_gain_fits(parameters, wanted, length);
   if (!wanted.checks_physics) return wanted;

@@ -27,7 +27,7 @@ std::vector<BoardSettings> board_settings(const Parameters& parameters, const Se
          .column = static_cast<std::uint16_t>(detector.column_of(module)),
          .exposure_100ns =
              static_cast<std::uint32_t>(std::llround(10 * parameters.number("board.exposure_us"))),
-         .daq_info = 0x0F00U | parameters.integer_as<std::uint32_t>("board.event_code") << 16 |
+         .daq_info = parameters.integer_as<std::uint32_t>("board.daq_info") |
                      (setup.processing.high_gain ? 1 : 0),
          .next_frame = parameters.integer_as<std::uint64_t>("board.first_frame"),
          .adc_latency_cycles = bus.adc_latency_cycles,
@@ -69,7 +69,7 @@ void run(const Trial& trial, Result& result) {
       make_subject(parameters, detector_of(parameters),
                    parameters.integer_as<std::uint64_t>("run.frames"), trial.backend);
   const Detector& detector = subject->setup().detector;
-  validate_ports(parameters, detector);
+  validate_run(parameters, detector, subject->frames());
   const std::vector<BoardSettings> boards = board_settings(parameters, subject->setup());
 
   FrameExaminer frames;

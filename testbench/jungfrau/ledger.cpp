@@ -65,15 +65,21 @@ Check host_counters(const DetectorLedger& ledger, const FateCounts& link) {
   return counts.check();
 }
 
-Check faults_happened(const DetectorLedger& ledger, const FateCounts& link,
-                      const Parameters& parameters) {
+Check faults_happened(const DetectorLedger& ledger, FateCounts link, const Parameters& parameters) {
+  if (const std::int64_t silent = parameters.integer("link.silent_port"); silent >= 0)
+    link.lost -= ledger.ports.at(silent).data.lost;
   FaultList faults(parameters);
   faults.require_link_faults("datagram", link);
   faults.require("link.malformed_percent", "datagram", ledger.malformed_injected);
   return faults.conclude(ledger.dropped_in_fpga);
 }
 
-void name_silent_ports(const DetectorLedger& ledger, Findings& findings) {
+void explain_losses(const DetectorLedger& ledger, Findings& findings) {
+  if (ledger.receiver.late > 0) {
+    findings.notes.push_back(fmt::format(
+        "{} datagrams came after their frame was closed: see host.timeout_us and host.open_frames.",
+        ledger.receiver.late));
+  }
   for (const host::jungfrau::PortCounters& port : ledger.receiver.ports) {
     if (port.delivered == 0)
       findings.notes.push_back(fmt::format("Nothing came on {}.", port.name));
@@ -94,7 +100,7 @@ void audit(const DetectorLedger& ledger, const Parameters& parameters, Findings&
       parameters, findings);
   if (FaultList::is_asked_for(parameters))
     findings.checks.push_back(faults_happened(ledger, link, parameters));
-  name_silent_ports(ledger, findings);
+  explain_losses(ledger, findings);
 
   const std::pair<const char*, std::uint64_t> counts[] = {
       {"datagrams_produced", ledger.produced},

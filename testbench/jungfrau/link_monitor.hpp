@@ -25,7 +25,7 @@ class LinkMonitor {
   std::optional<reference::jungfrau::Datagram> observe(const sim::Departure& departure);
   void observe_arp_request(const sim::Fate& fate);
 
-  [[nodiscard]] bool awaits_data() const { return !expected_.empty(); }
+  [[nodiscard]] std::size_t owed_datagrams() const { return expected_.size(); }
   /// A sound ARP request has had no reply yet.
   [[nodiscard]] bool owes_arp_reply() const { return owes_arp_reply_; }
   /// Since the end of its first frame, so that no buffer hides a slow link.

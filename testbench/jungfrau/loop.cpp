@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "daqloop/testbench/jungfrau/module_session.hpp"
-#include "daqloop/testbench/loop/registers.hpp"
+#include "daqloop/testbench/merge_checks.hpp"
 
 namespace daqloop::testbench::jungfrau {
 namespace {
@@ -23,7 +23,7 @@ void acquire(Modules& modules, const Rig& rig) {
   for (bool stops = false;;) {
     // The stop comes in the middle of the last frame, which the boards must finish.
     if (rig.player.is_ending() && !std::exchange(stops, true)) {
-      for (ModuleSession& module : modules) module.write(registers::kControl, 0);
+      for (ModuleSession& module : modules) module.request_stop();
     }
     const bool plays = rig.player.play(modules[0].quantum_cycles());
     if (!plays && std::none_of(modules.begin(), modules.end(), is_busy)) break;
@@ -34,20 +34,30 @@ void acquire(Modules& modules, const Rig& rig) {
   for (ModuleSession& module : modules) module.await_stop();
 }
 
-// One check stands for the same check of every module: the first to fail, with all that they
-// compared.
-void merge(Check check, std::size_t module, std::vector<Check>& merged) {
-  if (!check.passed()) check.detail = fmt::format("module {}: {}", module, check.detail);
-  const auto same = std::find_if(merged.begin(), merged.end(),
-                                 [&](const Check& other) { return other.name == check.name; });
-  if (same == merged.end()) return merged.push_back(std::move(check));
-  if (!same->passed()) return;
-  if (check.passed()) {
-    same->compared += check.compared;
-    same->value = std::max(same->value, check.value);
-  } else if (check.compared > 0) {
-    *same = std::move(check);
+std::vector<Check> checks_of(const ModuleSession& module, const Parameters& parameters,
+                             bool has_ended) {
+  std::vector<Check> checks = module.checks();
+  checks.push_back(module.buffer().drops());
+  if (!has_ended) return checks;
+  checks.push_back(module.buffer().high_water(module.high_water().highest()));
+  if (const std::int64_t allowed = parameters.integer("check.fifo_growth_entries"); allowed >= 0)
+    checks.push_back(module.high_water().growth(allowed, module.overflowed()));
+  return checks;
+}
+
+std::vector<Check> checks_of(const Modules& modules, const Parameters& parameters, bool has_ended) {
+  std::map<std::string, std::vector<Check>> by_name;
+  for (std::size_t index = 0; index < modules.size(); ++index) {
+    for (Check& check : checks_of(modules[index], parameters, has_ended)) {
+      if (!has_ended && check.compared == 0) continue;
+      if (!check.passed()) check.detail = fmt::format("module {}: {}", index, check.detail);
+      by_name[check.name].push_back(check);
+    }
   }
+  std::vector<Check> merged;
+  merged.reserve(by_name.size());
+  for (const auto& [name, checks] : by_name) merged.push_back(merge_checks(checks));
+  return merged;
 }
 
 void judge_throughput(const Parameters& parameters, const Modules& modules, const Rig& rig,
@@ -66,13 +76,15 @@ void judge_throughput(const Parameters& parameters, const Modules& modules, cons
       payload_gbps += link.payload_gbps();
       sent += link.ledger().data.sent;
     }
+    if (module.overflowed()) frame_rate_hz = NAN;  // A rate is not held by dropping.
     cpu_s += module.board_cpu_s();
     high_water = std::max(high_water, module.high_water().highest());
   }
   if (const double minimum = parameters.number("check.minimum_frame_rate_hz"); minimum > 0) {
-    findings.checks.push_back({"frame_rate", CheckKind::throughput, sent, frame_rate_hz, minimum,
-                               "frames on the slowest link, per second of simulated time",
-                               Check::Bound::at_least});
+    findings.checks.push_back(
+        {"frame_rate", CheckKind::throughput, sent, frame_rate_hz, minimum,
+         "frames on the slowest link, per second of simulated time, if none was dropped",
+         Check::Bound::at_least});
   }
   findings.metrics["frame_rate_hz"] = frame_rate_hz;
   note_throughput({sent, payload_gbps, high_water, modules[0].now_ps(),
@@ -110,19 +122,8 @@ bool run_boards(const Trial& trial, const Rig& rig, Result& result) {
   }
   capture.close();
 
-  std::vector<Check> checks{wire.rules.check(), wire.bytes.check()};
-  const std::int64_t allowed_growth = parameters.integer("check.fifo_growth_entries");
-  for (std::size_t index = 0; index < modules.size(); ++index) {
-    const ModuleSession& module = modules[index];
-    for (Check& check : module.checks()) merge(std::move(check), index, checks);
-    if (cut_short) continue;
-    merge(module.high_water().plausibility(
-              parameters.integer_as<std::uint32_t>("board.buffer_groups"), module.overflowed(), 1),
-          index, checks);
-    if (allowed_growth >= 0)
-      merge(module.high_water().growth(allowed_growth, module.overflowed()), index, checks);
-  }
-  checks.push_back(counters.check());
+  std::vector<Check> checks = checks_of(modules, parameters, !cut_short);
+  checks.insert(checks.end(), {wire.rules.check(), wire.bytes.check(), counters.check()});
   add_checks(std::move(checks), cut_short, result.findings);
   if (!cut_short) judge_throughput(parameters, modules, rig, result.findings);
   return !cut_short;

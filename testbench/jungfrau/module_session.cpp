@@ -15,12 +15,14 @@ using reference::jungfrau::Datagram;
 
 constexpr std::uint32_t kBoardLinks = 2;  // With one in use, the other still answers ARP.
 constexpr std::uint32_t kGroupsDropped = 0x244;
-constexpr std::uint64_t kQuantaPerArpRequest = 16;
+constexpr std::uint32_t kModuleId = 0x204;
+constexpr std::uint32_t kBusy = 2;     // Of STATUS.
+constexpr std::uint32_t kAbandon = 2;  // Of CONTROL.
 
 // As in docs/jungfrau-board.md.
 std::vector<RegisterWrite> register_writes(const BoardSettings& board) {
   return {{0x200, board.links},
-          {0x204, board.module_id},
+          {kModuleId, board.module_id},
           {0x208, board.row},
           {0x20C, board.column},
           {0x210, board.exposure_100ns},
@@ -68,8 +70,9 @@ ModuleSession::ModuleSession(const Parameters& parameters,
       rig_(rig),
       module_(module),
       checks_(checks),
-      settings_(settings_of_links(parameters, rig.detector, module)),
-      model_(rig.boards[module]) {
+      random_(parameters.integer("run.seed"), "triggers in vain", module),
+      model_(rig.boards[module]),
+      buffer_(parameters.integer("board.buffer_groups")) {
   for (std::uint32_t link = 0; link < kBoardLinks; ++link) {
     links_.emplace_back(fmt::format("module {}, link {}", module, link),
                         ends_of(parameters, rig.detector, module, link), checks);
@@ -79,19 +82,23 @@ ModuleSession::ModuleSession(const Parameters& parameters,
 void ModuleSession::begin(BoardPlan plan) {
   plan.after_reset = register_writes({});
   plan.setup = register_writes(rig_.boards[module_]);
-  plan.out_of_range = {{0x200, 0},       {0x200, 3},  {0x204, 1 << 16},   {0x208, 1 << 16},
+  plan.out_of_range = {{0x200, 0},       {0x200, 3},  {kModuleId, 1 << 16}, {0x208, 1 << 16},
                        {0x20C, 1 << 16}, {0x220, 32}, {kGroupsDropped, 0}};
+  step();  // The first quantum is a clock edge short.
+  trigger_in_vain();
   start(plan, {links_[0].ends(), links_[1].ends()});
-  const auto has_answered = [&](std::size_t link) {
-    return links_[link].ledger().arp_replies.sent > 0 || settings_[link].loss_probability == 1;
-  };
-  step_until(
-      [&] {
-        if (has_answered(0) && has_answered(1)) return true;
-        queue_arp_requests();
-        return false;
-      },
-      "an ARP reply on each link");
+  queue_arp_requests();
+  step();
+}
+
+// A detector's trigger does not wait for the board: one that is stopped must take no notice.
+void ModuleSession::trigger_in_vain() {
+  Bytes stimulus(quantum_cycles() * sim::jungfrau::kCycleBytes);
+  for (std::uint8_t& byte : stimulus) byte = static_cast<std::uint8_t>(random_.bits());
+  stimulus[2 * sim::jungfrau::kLanes] = 3;  // The first sample is a start.
+  is_triggering_in_vain_ = true;
+  step(stimulus);
+  is_triggering_in_vain_ = false;
 }
 
 void ModuleSession::queue_arp_requests() {
@@ -106,13 +113,24 @@ void ModuleSession::queue_arp_requests() {
 void ModuleSession::play(ByteView stimulus) {
   if (quanta_++ % kQuantaPerArpRequest == 1 && !stimulus.empty()) queue_arp_requests();
   queue({.address = kFifoHighWater});
+  const bool drains = stop_quantum_ && quanta_ > *stop_quantum_ + 1 && awaits_data();
+  if (drains) queue({.address = kStatus});
+  // A link cannot finish three datagrams within a quantum.
+  if (drains && std::max(links_[0].owed_datagrams(), links_[1].owed_datagrams()) >= 3)
+    queue({.address = kModuleId, .is_write = true, .refused = true});
   step(stimulus);
+  if (drains && awaits_data()) {
+    register_checks().expect(last_read(kStatus) == kBusy,
+                             "STATUS reads {} while a stopped board still has data, expected {}",
+                             last_read(kStatus), kBusy);
+  }
   watch_data();
   if (!stimulus.empty()) high_water_.note(now_ps(), last_read(kFifoHighWater));
 }
 
 void ModuleSession::take(ByteView stimulus, const sim::QuantumReport& report) {
-  for (Datagram& datagram : model_.play(stimulus, report.dropped_cycles))
+  for (Datagram& datagram :
+       model_.play(is_triggering_in_vain_ ? ByteView() : stimulus, report.dropped_cycles))
     links_[datagram.link].expect(std::move(datagram));
   for (std::size_t i = 0; i < report.host_frame_fates.size(); ++i)
     links_[asked_links_.at(i)].observe_arp_request(report.host_frame_fates[i]);
@@ -120,27 +138,43 @@ void ModuleSession::take(ByteView stimulus, const sim::QuantumReport& report) {
   for (const sim::Departure& departure : report.departures) {
     const std::optional<Datagram> sent = links_[departure.link].observe(departure);
     if (!sent) continue;
+    buffer_.see_datagram(sent->packet, departure.end_ps);
     if (departure.fate.intact()) rig_.frames.pass(sent->frame, module_, sent->packet);
     rig_.host.maybe_put_malformed(sent->payload, rig_.detector.port_of(module_, sent->link));
   }
+  for (const reference::jungfrau::GroupStart& group : model_.group_starts())
+    buffer_.see_group(group, now_ps() - kQuantumPs + group.cycle * sim::jungfrau::kCyclePs);
   for (const Bytes& frame : report.arrivals) rig_.host.put_frame(frame);
 }
 
 bool ModuleSession::awaits_data() const {
-  return links_[0].awaits_data() || links_[1].awaits_data();
+  return links_[0].owed_datagrams() + links_[1].owed_datagrams() > 0;
 }
 
 std::uint64_t ModuleSession::progress() const {
   return links_[0].ledger().data.sent + links_[1].ledger().data.sent;
 }
 
+void ModuleSession::request_stop() {
+  write(kControl, 0);
+  stop_quantum_ = quanta_;
+}
+
 void ModuleSession::await_stop() {
+  // By turns, the register ends a frame that lacks samples, or the next start does.
   if (model_.is_in_frame()) {
-    queue_expected(kStatus, 2);
-    write(kControl, 2);
+    queue_expected(kStatus, kBusy);
+    if (abandoned_frames_++ % 2 == 0) {
+      write(kControl, kAbandon);
+    } else {
+      step();
+      trigger_in_vain();
+    }
   }
   model_.stop();
   step_until([&] { return read(kStatus) == 0; }, "STATUS to clear");
+  stop_quantum_.reset();
+  trigger_in_vain();
 }
 
 void ModuleSession::restart() {

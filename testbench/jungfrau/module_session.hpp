@@ -1,4 +1,5 @@
 #pragma once
+#include "daqloop/testbench/jungfrau/buffer_watch.hpp"
 #include "daqloop/testbench/jungfrau/link_monitor.hpp"
 #include "daqloop/testbench/jungfrau/loop.hpp"
 #include "daqloop/testbench/loop/high_water.hpp"
@@ -12,11 +13,13 @@ class ModuleSession : public BoardSession {
   ModuleSession(const Parameters& parameters, const std::filesystem::path& board_library,
                 WireCapture& capture, const Rig& rig, std::size_t module, WireChecks& checks);
 
-  /// Sets it up, starts it, and has each link answer ARP.
+  /// Sets it up and starts it.
   void begin(BoardPlan plan);
   /// One quantum, with a look at the buffer and now and then an ARP request.
   void play(ByteView stimulus);
   [[nodiscard]] bool awaits_data() const override;
+  /// The frame under way goes on.
+  void request_stop();
   /// Once its data are out: waits for the stop, and abandons a frame that will never end.
   void await_stop();
   void restart();
@@ -25,10 +28,12 @@ class ModuleSession : public BoardSession {
 
   [[nodiscard]] const std::vector<LinkMonitor>& links() const { return links_; }
   [[nodiscard]] const HighWaterLog& high_water() const { return high_water_; }
+  [[nodiscard]] const BufferWatch& buffer() const { return buffer_; }
   [[nodiscard]] bool overflowed() const { return overflowed_; }
 
  private:
   void queue_arp_requests();
+  void trigger_in_vain();
   void take(ByteView stimulus, const sim::QuantumReport& report) override;
   [[nodiscard]] std::uint64_t progress() const override;
   [[nodiscard]] bool wire_failed() const override {
@@ -38,11 +43,15 @@ class ModuleSession : public BoardSession {
   const Rig& rig_;
   std::size_t module_;
   WireChecks& checks_;
-  std::vector<sim::LinkSettings> settings_;
+  Random random_;
   reference::jungfrau::ModuleModel model_;
   std::vector<LinkMonitor> links_;
   std::vector<std::uint32_t> asked_links_;  // Of the ARP requests with no fate yet.
   HighWaterLog high_water_;
+  BufferWatch buffer_;
+  bool is_triggering_in_vain_ = false;
+  std::optional<std::uint64_t> stop_quantum_;
+  std::uint64_t abandoned_frames_ = 0;
   std::uint64_t quanta_ = 0;
   bool overflowed_ = false;
 };

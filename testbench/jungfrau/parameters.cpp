@@ -5,6 +5,7 @@
 
 #include "daqloop/testbench/jungfrau/subject.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
+#include "daqloop/testbench/loop/stations.hpp"
 
 namespace daqloop::testbench::jungfrau {
 namespace {
@@ -32,7 +33,8 @@ ParameterTable own_parameters() {
       P::integer("board.module_id", board_register, 0, 0, 65535,
                  "The first module's; the others count on."),
       P::number("board.exposure_us", board_register, 10, 0, 4e8, "As the headers state it."),
-      P::integer("board.event_code", board_register, 0, 0, 255, "In the headers' DAQ info."),
+      P::integer("board.daq_info", board_register, 0x0F00, 0, UINT32_MAX,
+                 "As the headers state it; high gain also sets bit 0."),
       P::integer("board.adc_latency_cycles", board_register, 12, 0, 31,
                  "By which the ADC values follow their gain bits."),
       P::integer("board.inverted_adcs", board_register, 0x5A5A'5A5A, 0, UINT32_MAX,
@@ -62,14 +64,28 @@ void validate_timing(const Parameters& parameters) {
         "source.readout_speed",
         fmt::format("needs source.frame_rate_hz of at most {}", 40'000'000 / readout_cycles));
   }
-  if (parameters.integer("run.frames") < 3)
-    parameters.refuse({"check.minimum_frame_rate_hz"}, "needs run.frames of 3 or more");
   if (parameters.integer("run.frames_per_acquisition") > 0)
     parameters.refuse({"check.minimum_frame_rate_hz"}, "needs one acquisition, without pauses");
-  for (const char* name : {"source.short_readout_every", "run.frames_per_acquisition"}) {
-    if (parameters.integer(name) > parameters.integer("run.frames"))
-      throw parameters.error(name, "must not be more than run.frames");
+}
+
+void validate_length(const Parameters& parameters, std::uint64_t frames) {
+  if (frames < 3) {
+    parameters.refuse({"check.minimum_frame_rate_hz", "check.fifo_growth_entries"},
+                      fmt::format("needs 3 frames or more, and the run has {}", frames));
   }
+  for (const char* name : {"source.short_readout_every", "run.frames_per_acquisition"}) {
+    if (parameters.integer_as<std::uint64_t>(name) > frames)
+      throw parameters.error(name, fmt::format("the run has only {} frame(s)", frames));
+  }
+}
+
+void validate_ports(const Parameters& parameters, const Detector& detector) {
+  const std::size_t ports = detector.modules() * detector.links;
+  if (std::cmp_greater_equal(parameters.integer("link.silent_port"), ports))
+    throw parameters.error("link.silent_port", fmt::format("the ports are 0 to {}", ports - 1));
+  // The boards' links count on from it, and the host's two from their own.
+  if (kHostStation.ip + 1 - board_station(parameters).ip <= 2 * detector.modules())
+    throw parameters.error("board.ip", "the links' addresses would run into the host's");
 }
 
 }  // namespace
@@ -94,6 +110,7 @@ void validate(const Parameters& parameters) {
   if (!std::has_single_bit(parameters.integer_as<std::uint32_t>("board.buffer_groups")))
     throw parameters.error("board.buffer_groups", "must be a power of two");
   validate_timing(parameters);
+  validate_length(parameters, parameters.integer_as<std::uint64_t>("run.frames"));
   if (parameters.text("source.recording").empty()) {
     refuse_all(parameters, calibration_parameters(), "needs source.recording");
     validate_ports(parameters, detector);
@@ -103,10 +120,16 @@ void validate(const Parameters& parameters) {
   }
 }
 
-void validate_ports(const Parameters& parameters, const Detector& detector) {
-  const std::size_t ports = detector.modules() * detector.links;
-  if (std::cmp_greater_equal(parameters.integer("link.silent_port"), ports))
-    throw parameters.error("link.silent_port", fmt::format("the ports are 0 to {}", ports - 1));
+void validate_run(Parameters& parameters, const Detector& detector, std::uint64_t frames) {
+  for (const auto& [name, size] : {std::pair("detector.module_rows", detector.module_rows),
+                                   std::pair("detector.module_columns", detector.module_columns)}) {
+    if (parameters.integer_as<std::size_t>(name) == size) continue;
+    if (parameters.is_set(name))
+      throw parameters.error(name, fmt::format("the recording has {}", size));
+    parameters.set(name, static_cast<std::int64_t>(size), "from the recording");
+  }
+  validate_length(parameters, frames);
+  validate_ports(parameters, detector);
 }
 
 Detector detector_of(const Parameters& parameters) {

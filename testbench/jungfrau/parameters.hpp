@@ -8,8 +8,9 @@ namespace daqloop::testbench::jungfrau {
 ParameterTable parameters();
 void validate(const Parameters& parameters);
 
-/// A recording may have another detector than the parameters say.
-void validate_ports(const Parameters& parameters, const daqloop::jungfrau::Detector& detector);
+/// For what the source really has: a recording decides both. Writes its grid into `parameters`.
+void validate_run(Parameters& parameters, const daqloop::jungfrau::Detector& detector,
+                  std::uint64_t frames);
 
 /// With every module taken.
 daqloop::jungfrau::Detector detector_of(const Parameters& parameters);

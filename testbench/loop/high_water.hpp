@@ -32,10 +32,9 @@ class HighWaterLog {
   }
 
   /// The board's word is all there is for its FIFO, so it must fit what else is known.
-  /// The reader learns of writes some cycles late, and so may miss `unseen_entries`.
-  [[nodiscard]] Check plausibility(std::uint32_t depth, bool overflowed,
-                                   std::uint32_t unseen_entries) const {
-    const std::uint32_t least = overflowed && depth > unseen_entries ? depth - unseen_entries : 1;
+  [[nodiscard]] Check plausibility(std::uint32_t depth, bool overflowed) const {
+    constexpr std::uint32_t kUnseenEntries = 16;  // The reader learns of writes some cycles late.
+    const std::uint32_t least = overflowed && depth > kUnseenEntries ? depth - kUnseenEntries : 1;
     Comparison mark("fifo_high_water", CheckKind::accounting,
                     "the mark fits the FIFO's depth, and any overflow");
     mark.expect(highest() >= least && highest() <= depth,

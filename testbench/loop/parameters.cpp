@@ -43,10 +43,10 @@ ParameterTable loop_parameters() {
       P::choice("host.transport", host, {"memory", "socket", "pcap"},
                 "How datagrams reach the receiver: a queue, loopback UDP, or a capture file."),
       P::number("host.timeout_us", host, 1000, 1, 1e6,
-                "How long a frame waits for stragglers, after its end or a later frame."),
+                "How long an incomplete frame waits for stragglers."),
       P::integer("host.open_frames", host, 4, 1, 64, "Frames that may be filling at once."),
       P::integer("host.threads", host, 1, 1, 1024,
-                 "For the CPU back end of lifetime fits and images."),
+                 "For the CPU back end, where a chain can use them."),
 
       P::number("check.allowed_loss_percent", check, 0, 0, 100,
                 "Data that may be dropped in the FPGA, on the link or by the host."),

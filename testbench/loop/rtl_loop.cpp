@@ -12,9 +12,6 @@ namespace {
 
 using namespace registers;
 
-constexpr std::uint64_t kQuantaPerArpRequest = 16;
-constexpr std::uint32_t kUnseenFifoEntries = 16;
-
 void start(Lockstep& loop, const BoardPlan& plan, const reference::Station& board) {
   loop.start(plan, {{board, kHostStation}});
   loop.step_until(
@@ -31,7 +28,7 @@ void play(Lockstep& loop, sim::Source& source, HighWaterLog& high_water) {
   for (std::uint64_t quantum = 0;; ++quantum) {
     const std::size_t cycles = source.fill(stimulus);
     if (cycles == 0) break;
-    if (quantum % kQuantaPerArpRequest == 1) loop.queue_arp_request();
+    if (quantum % BoardSession::kQuantaPerArpRequest == 1) loop.queue_arp_request();
     loop.queue({.address = kFifoHighWater});
     loop.step(ByteView(stimulus).first(cycles * source.cycle_bytes()));
     loop.watch_data();
@@ -104,8 +101,8 @@ bool run_rtl_loop(const Parameters& parameters, const std::filesystem::path& boa
   findings.checks.push_back(std::move(acknowledged));
   findings.checks.push_back(check_board_counters(
       counters, ledger.link, bench.model->dropped_items(), ends.unacknowledged()));
-  findings.checks.push_back(high_water.plausibility(
-      bench.board.fifo_depth, counters.items_dropped > 0, kUnseenFifoEntries));
+  findings.checks.push_back(
+      high_water.plausibility(bench.board.fifo_depth, counters.items_dropped > 0));
   judge_throughput(parameters, loop, high_water, counters.items_dropped > 0, findings);
   return true;
 }

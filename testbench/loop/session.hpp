@@ -41,6 +41,7 @@ class BoardSession {
  public:
   /// About one jumbo frame, so that the host's answers wait little longer than on a real link.
   static constexpr std::uint64_t kQuantumPs = 10'000'000;
+  static constexpr std::uint64_t kQuantaPerArpRequest = 16;
 
   BoardSession(const Parameters& parameters, const sim::PlatformSetup& setup, WireCapture& capture);
   virtual ~BoardSession() = default;
@@ -75,6 +76,7 @@ class BoardSession {
  protected:
   /// It enters the link as the next quantum starts, whose report has its fate.
   void send(Bytes frame, std::uint32_t link = 0) { outbox_.push_back({std::move(frame), link}); }
+  Comparison& register_checks() { return registers_; }
   virtual void take(ByteView stimulus, const sim::QuantumReport& report) = 0;
   /// Rises with each payload that is sent, or acknowledged, for the first time.
   [[nodiscard]] virtual std::uint64_t progress() const = 0;

@@ -40,6 +40,9 @@ TEST_F(Jungfrau, SettingsThatCannotWorkAreRefusedByName) {
   for (const auto& [setting, cause] : std::map<std::string, std::string>{
            {"source.readout_speed=half", "source.frame_rate_hz of at most 1220"},
            {"board.buffer_groups=48", "a power of two"},
+           {"check.physics=true", "needs a calibrated source"},
+           {"board.ip=192.0.2.240", "run into the host's"},
+           {"source.short_readout_every=4", "only 3 frame(s)"},
            {"link.silent_port=2", "the ports are 0 to 1"},
            {"link.impostors_per_end=1", "unknown key"},
            {"calibration.gains=words.toml", "needs source.recording"},
@@ -47,6 +50,14 @@ TEST_F(Jungfrau, SettingsThatCannotWorkAreRefusedByName) {
            {"calibration.pedestals=[\"words.toml\", 3]", "a list of text"}}) {
     EXPECT_THAT(daqloop(2, {"run", "words.toml", "--set", setting}), HasSubstr(cause));
   }
+}
+
+TEST_F(Jungfrau, ARecordingIsNotTakenForMoreThanItHolds) {
+  write("one.bin", std::string(1 << 20, '\1'));
+  write("one.toml", "chain = \"jungfrau\"\nsource.recording = \"one.bin\"\n");
+  daqloop(0, {"run", "one.toml"});
+  EXPECT_THAT(daqloop(2, {"run", "one.toml", "--set", "check.minimum_frame_rate_hz=1"}),
+              HasSubstr("the run has 1"));
 }
 
 TEST_F(Jungfrau, AWrongResetValueFails) {

@@ -1,9 +1,8 @@
 // Each of the loop's checks is shown sound data, and then a fault.
 #include <gmock/gmock.h>
 
-#include <cstring>
-
 #include "daqloop/testbench/case.hpp"
+#include "daqloop/testbench/jungfrau/buffer_watch.hpp"
 #include "daqloop/testbench/jungfrau/chain.hpp"
 #include "daqloop/testbench/jungfrau/examine_frames.hpp"
 #include "daqloop/testbench/jungfrau/examine_images.hpp"
@@ -128,6 +127,25 @@ TEST(JungfrauChecks, AWrongByteOnTheWireIsNamedByItsFieldOrPixel) {
   EXPECT_THAT(detail(34, 8240), HasSubstr("byte 34 (row)"));
   EXPECT_THAT(detail(48 + 2048 + 11, 8240), HasSubstr("(row 281, column 5)"));
   EXPECT_THAT(detail(8240, 8242), HasSubstr("8242 bytes, expected 8240"));
+}
+
+// Ten groups come while the link stands still, in a buffer of 8 and a packetizer that takes one.
+TEST(JungfrauChecks, DropsAndTheHighWaterMarkMustFitWhatIsUnsent) {
+  BufferWatch buffer(8);
+  for (std::uint64_t group = 0; group < 7; ++group) buffer.see_group({.kept_before = group}, 0);
+  for (const std::uint64_t mark : {2, 3, 7, 8})
+    EXPECT_EQ(buffer.high_water(mark).passed(), mark == 3 || mark == 7) << mark;
+  for (std::uint64_t group = 7; group < 10; ++group)
+    buffer.see_group({.kept_before = group, .dropped = group == 9}, 0);
+  EXPECT_TRUE(buffer.high_water(8).passed());
+  EXPECT_FALSE(buffer.high_water(7).passed());
+
+  for (const std::size_t packet : {63, 64, 62}) buffer.see_datagram(packet, 100);
+  buffer.see_datagram(65, 200);
+  buffer.see_group({.kept_before = 9, .dropped = true}, 199);
+  EXPECT_TRUE(buffer.drops().passed());
+  buffer.see_group({.kept_before = 9, .dropped = true}, 200);
+  EXPECT_FALSE(buffer.drops().passed());
 }
 
 // One frame on one link: 2 datagrams dropped, 1 lost, 1 corrupted, 1 late and 1 sent twice.
