@@ -157,9 +157,9 @@ TEST_P(Compression, KeepsOverlappingMatchesAndAlwaysGivesTheSameBytes) {
   Random random(4, "patchwork");
   for (const std::size_t element_bytes : {2, 4}) {
     for (const std::size_t size : {64, 416, 4128, 8192}) {
-      std::vector<Bytes> images;
-      for (std::size_t i = 0; i < 44; ++i) {
-        images.push_back(patchwork(size, element_bytes, std::size_t{4} << i % 11, random));
+      std::vector<Bytes> images(44);
+      for (std::size_t i = 0; i < images.size(); ++i) {
+        images[i] = patchwork(size, element_bytes, std::size_t{4} << i % 11, random);
       }
       expect_round_trips(backend(), images, element_bytes);
       EXPECT_TRUE(chunks_of(backend(), images, element_bytes, 44) ==

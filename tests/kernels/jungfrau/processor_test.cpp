@@ -160,6 +160,7 @@ void expect_corners(Backend backend, const std::vector<Corner<Value>>& corners) 
     for (std::size_t k = 0; k < count; ++k) words[k * corners.size() + i] = corners[i].words[k];
   }
   std::ranges::fill(std::span(maps.mask).subspan(corners.size()), kDead);
+  frames.reserve(count);
   for (std::size_t k = 0; k < count; ++k) frames.emplace_back(&words[k * corners.size()], kPixels);
   const Processing processing{.unit = std::is_integral_v<Value> ? Unit::photons : Unit::kev,
                               .photon_energy_kev = 1,

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -125,9 +126,8 @@ inline Output run(Backend backend, ProcessorSettings settings, std::span<const C
 template <class Value>
 bool agrees(Value found, double expected, double tolerance) {
   if (std::isnan(expected)) {
-    const Value invalid = kInvalid<Value>;
-    return std::memcmp(&found, &invalid, sizeof(Value)) ==
-           0;  // NOLINT(bugprone-*): the NaN's bits.
+    using Bits = std::array<std::uint8_t, sizeof(Value)>;
+    return std::bit_cast<Bits>(found) == std::bit_cast<Bits>(kInvalid<Value>);
   }
   if (std::isinf(expected)) return found == kSaturated<Value>;
   return std::abs(static_cast<double>(found) - expected) <= tolerance;

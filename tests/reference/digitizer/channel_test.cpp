@@ -24,6 +24,7 @@ Codes with(Codes codes, std::size_t at, const Codes& pulse) {
 
 std::vector<Span> spans(const Output& output) {
   std::vector<Span> found;
+  found.reserve(output.records.size());
   for (const Record& record : output.records) found.emplace_back(record.position, record.samples);
   return found;
 }

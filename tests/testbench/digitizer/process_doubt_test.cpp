@@ -31,7 +31,7 @@ struct Trains {
 
   /// Of pulses 200 high, with a noise of 1.
   [[nodiscard]] Floats trace() const {
-    Floats levels = noise(static_cast<std::size_t>(gates * gate_period), 500, 1);
+    Floats levels = noise(static_cast<std::size_t>(gates * gate_period), 500.0, 1.0);
     for (int gate = 0; gate < gates; ++gate) {
       const Floats centres = evenly(std::round(gate * gate_period) + first, period, pulses);
       levels = with_pulses(std::move(levels), centres, 200);
