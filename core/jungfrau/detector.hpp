@@ -1,10 +1,14 @@
 #pragma once
 #include <bitset>
+#include <numeric>
+#include <string>
 #include <vector>
 
 #include "daqloop/core/jungfrau/pixels.hpp"
 
 namespace daqloop::jungfrau {
+
+inline constexpr std::size_t kPacketWords = kRowsPerPacket * kColumns;
 
 /// A grid of modules, which are numbered down each column first, as the receiver's ports are.
 struct Detector {
@@ -19,6 +23,16 @@ struct Detector {
   /// The number in a receiver's file name, "_d3_".
   [[nodiscard]] std::size_t port_of(std::size_t module, std::size_t link) const {
     return module * links + link;
+  }
+  /// "port d1 (row 1, column 0)", with the row and column of its headers.
+  [[nodiscard]] std::string port_name(std::size_t module, std::size_t link) const {
+    return "port d" + std::to_string(port_of(module, link)) + " (row " +
+           std::to_string(row_of(module) * links + link) + ", column " +
+           std::to_string(column_of(module)) + ")";
+  }
+  void take_all() {
+    taken.resize(modules());
+    std::iota(taken.begin(), taken.end(), 0);
   }
 };
 
@@ -38,6 +52,8 @@ struct FrameInfo {
     for (const std::bitset<kPackets>& module : caught) missing += kPackets - module.count();
     return missing;
   }
+  /// None of the taken modules' datagrams came.
+  [[nodiscard]] bool is_empty() const { return missing_packets() == caught.size() * kPackets; }
 };
 
 }  // namespace daqloop::jungfrau

@@ -104,8 +104,7 @@ class Images {
     last_frame_ = image.frames.back().number;
     frames_ += image.frames.size();
     for (const FrameInfo& frame : image.frames) {
-      if (frame.time_100ns == 0 && frame.missing_packets() == frame.caught.size() * kPackets)
-        continue;
+      if (frame.time_100ns == 0 && frame.is_empty()) continue;
       earliest_100ns_ = std::min(earliest_100ns_, frame.time_100ns);
       latest_100ns_ = std::max(latest_100ns_, frame.time_100ns);
     }

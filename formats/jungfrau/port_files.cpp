@@ -5,7 +5,6 @@
 namespace daqloop::formats::jungfrau {
 namespace {
 
-constexpr std::size_t kPacketWords = kRowsPerPacket * kColumns;
 constexpr std::size_t kTypeAt = 46;
 constexpr std::size_t kVersionAt = 47;
 constexpr std::size_t kMaskAt = 48;

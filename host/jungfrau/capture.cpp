@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "daqloop/core/error.hpp"
@@ -85,8 +84,7 @@ void fit_detector(const std::string& file, const Senders& senders, CaptureSurvey
                        detector.module_columns, kMostModules);
     }
   }
-  detector.taken.resize(detector.modules());
-  std::iota(detector.taken.begin(), detector.taken.end(), 0);
+  detector.take_all();
 }
 
 void find_coverage(const Senders& senders, CaptureSurvey& survey) {

@@ -9,7 +9,6 @@ namespace daqloop::host::jungfrau {
 using namespace daqloop::jungfrau;
 
 inline constexpr std::size_t kHeaderBytes = 48;
-inline constexpr std::size_t kPacketWords = kRowsPerPacket * kColumns;
 inline constexpr std::size_t kBodyBytes = kPacketWords * sizeof(std::uint16_t);
 
 /// What the receiver uses of version 2 of the detector's header.

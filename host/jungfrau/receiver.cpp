@@ -196,10 +196,7 @@ Receiver::Receiver(ReceiverSettings settings, Transport& transport, FrameSink& s
   const Detector& detector = state_->settings.detector;
   for (const std::size_t module : detector.taken) {
     for (std::size_t link = 0; link < detector.links; ++link) {
-      state_->counters.ports.push_back(
-          {.name = fmt::format("port d{} (row {}, column {})", detector.port_of(module, link),
-                               detector.row_of(module) * detector.links + link,
-                               detector.column_of(module))});
+      state_->counters.ports.push_back({.name = detector.port_name(module, link)});
     }
   }
 }

@@ -24,7 +24,7 @@ bool FrameExaminer::examine(const FrameInfo& frame, Words words) {
   const auto header = [](const FrameInfo& info) {
     return std::tie(info.bunch_id, info.time_100ns, info.exposure_100ns, info.daq_info);
   };
-  if (frame.missing_packets() < frame.caught.size() * kPackets) {
+  if (!frame.is_empty()) {
     flags_.expect(header(frame) == header(source.header),
                   "frame {}: the bunch id, time, exposure or DAQ info is not the source's",
                   frame.number);
@@ -39,7 +39,6 @@ bool FrameExaminer::examine(const FrameInfo& frame, Words words) {
 }
 
 void FrameExaminer::compare_words(const FrameInfo& frame, Words words, const Entry& source) {
-  constexpr std::size_t kPacketWords = kRowsPerPacket * kColumns;
   for (std::size_t packet = 0; packet < frame.caught.size() * kPackets; ++packet) {
     const bool caught = frame.caught[packet / kPackets][packet % kPackets];
     for (std::size_t at = packet * kPacketWords; at < (packet + 1) * kPacketWords; ++at) {

@@ -65,7 +65,7 @@ double LinkMonitor::datagrams_per_s() const {
 }
 
 double LinkMonitor::payload_gbps() const {
-  constexpr double kBits = 16 * daqloop::jungfrau::kRowsPerPacket * daqloop::jungfrau::kColumns;
+  constexpr double kBits = 16 * daqloop::jungfrau::kPacketWords;
   return static_cast<double>(ledger_.data.sent) * kBits * 1000 /
          static_cast<double>(end_ps_ - start_ps_);
 }

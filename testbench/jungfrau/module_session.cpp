@@ -151,6 +151,8 @@ bool ModuleSession::awaits_data() const {
   return links_[0].owed_datagrams() + links_[1].owed_datagrams() > 0;
 }
 
+bool ModuleSession::overflowed() const { return last_read(kGroupsDropped) > 0; }
+
 std::uint64_t ModuleSession::progress() const {
   return links_[0].ledger().data.sent + links_[1].ledger().data.sent;
 }
@@ -193,7 +195,6 @@ void ModuleSession::end(Comparison& counters) {
                           static_cast<std::uint32_t>(due));
   };
   for (const auto& [name, address, value] : model_.counters()) expect(name, read(address), value);
-  overflowed_ = last_read(kGroupsDropped) > 0;
   DetectorLedger& ledger = rig_.ledger;
   ledger.dropped_in_fpga += 2 * std::uint64_t{last_read(kGroupsDropped)};
   ledger.not_read_out += model_.unread_packets();

@@ -29,7 +29,8 @@ class ModuleSession : public BoardSession {
   [[nodiscard]] const std::vector<LinkMonitor>& links() const { return links_; }
   [[nodiscard]] const HighWaterLog& high_water() const { return high_water_; }
   [[nodiscard]] const BufferWatch& buffer() const { return buffer_; }
-  [[nodiscard]] bool overflowed() const { return overflowed_; }
+  /// After end(), by the board's counter.
+  [[nodiscard]] bool overflowed() const;
 
  private:
   void queue_arp_requests();
@@ -53,7 +54,6 @@ class ModuleSession : public BoardSession {
   std::optional<std::uint64_t> stop_quantum_;
   std::uint64_t abandoned_frames_ = 0;
   std::uint64_t quanta_ = 0;
-  bool overflowed_ = false;
 };
 
 }  // namespace daqloop::testbench::jungfrau

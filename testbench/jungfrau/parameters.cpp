@@ -1,6 +1,5 @@
 #include "daqloop/testbench/jungfrau/parameters.hpp"
 
-#include <numeric>
 #include <utility>
 
 #include "daqloop/testbench/jungfrau/subject.hpp"
@@ -121,13 +120,7 @@ void validate(const Parameters& parameters) {
 }
 
 void validate_run(Parameters& parameters, const Detector& detector, std::uint64_t frames) {
-  for (const auto& [name, size] : {std::pair("detector.module_rows", detector.module_rows),
-                                   std::pair("detector.module_columns", detector.module_columns)}) {
-    if (parameters.integer_as<std::size_t>(name) == size) continue;
-    if (parameters.is_set(name))
-      throw parameters.error(name, fmt::format("the recording has {}", size));
-    parameters.set(name, static_cast<std::int64_t>(size), "from the recording");
-  }
+  adopt_grid(detector, "the recording", "detector", parameters);
   validate_length(parameters, frames);
   validate_ports(parameters, detector);
 }
@@ -136,8 +129,7 @@ Detector detector_of(const Parameters& parameters) {
   Detector detector{parameters.integer_as<std::size_t>("detector.module_rows"),
                     parameters.integer_as<std::size_t>("detector.module_columns"),
                     parameters.integer_as<std::size_t>("board.links")};
-  detector.taken.resize(detector.modules());
-  std::iota(detector.taken.begin(), detector.taken.end(), 0);
+  detector.take_all();
   return detector;
 }
 

@@ -66,14 +66,7 @@ Recording open_recording(const std::filesystem::path& file, Parameters& paramete
       file, grid,
       {parameters.integer_as<std::uint64_t>("input.first_frame"), count > 0 ? count : UINT64_MAX},
       Recording::Use::data);
-  const Detector& found = recording.run().detector;
-  for (const auto& [name, size] : {std::pair("input.module_rows", found.module_rows),
-                                   std::pair("input.module_columns", found.module_columns)}) {
-    if (parameters.integer_as<std::size_t>(name) == size) continue;
-    if (parameters.is_set(name))
-      throw parameters.error(name, fmt::format("{} has {}", file.string(), size));
-    parameters.set(name, static_cast<std::int64_t>(size), "from the recording");
-  }
+  adopt_grid(recording.run().detector, file.string(), "input", parameters);
   if (recording.run().planned_frames == 0)
     parameters.refuse({"check.all_planned_frames"}, "needs a master file that plans some");
   return recording;

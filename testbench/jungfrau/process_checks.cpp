@@ -25,8 +25,7 @@ void check_packets(const Parameters& parameters, const Headers& headers, const D
                             static_cast<double>(detector.column_of(module)),
                             static_cast<double>(each), static_cast<double>(lost)});
       all += lost;
-      const std::string name =
-          fmt::format("port d{} (row {}, column {})", port, row, detector.column_of(module));
+      const std::string name = detector.port_name(module, link);
       if (lost > worst) worst_port = name;
       worst = std::max(worst, lost);
       if (lost > 0 && losers.size() < kNamedPorts)

@@ -11,7 +11,6 @@ namespace {
 constexpr double kWarnedPercent = 2;
 constexpr float kNegativeAdu = 150;      // About six times the noise.
 constexpr std::size_t kProbeStep = 251;  // A prime, so that all rows and columns have probes.
-constexpr std::size_t kPacketPixels = kPixels / kPackets;
 
 }  // namespace
 
@@ -57,9 +56,9 @@ void ValueChecks::see_image(const Image& image) {
     auto came = std::bitset<kPackets>().set();
     for (const FrameInfo& frame : image.frames) came &= frame.caught[index];
     Share& share = modules_[index].invalid;
-    share.all += came.count() * kPacketPixels;
+    share.all += came.count() * kPacketWords;
     share.bad += image.tiles[index].invalid;
-    share.bad -= (kPackets - came.count()) * kPacketPixels;
+    share.bad -= (kPackets - came.count()) * kPacketWords;
   }
 }
 

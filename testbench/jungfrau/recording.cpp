@@ -1,7 +1,6 @@
 #include "daqloop/testbench/jungfrau/recording.hpp"
 
 #include <list>
-#include <numeric>
 
 #include "daqloop/core/error.hpp"
 #include "daqloop/testbench/interruptions.hpp"
@@ -54,8 +53,7 @@ Recording::Recording(const std::filesystem::path& file, const Detector& bare_gri
     reader_ = formats::jungfrau::open_frames(file, bare_grid);
     run_ = reader_->run();
   }
-  run_.detector.taken.resize(run_.detector.modules());
-  std::iota(run_.detector.taken.begin(), run_.detector.taken.end(), 0);
+  run_.detector.take_all();
 
   headers_.lost_packets.resize(run_.detector.modules() * run_.detector.links);
   std::bitset<kPackets> ever_caught;
@@ -109,7 +107,7 @@ void Recording::see_header(const FrameInfo& frame, Use use) {
     const auto own = frame.caught[port / links] >> (port % links * packets) << (kPackets - packets);
     headers_.lost_packets[port] += packets - own.count();
   }
-  if (frame.missing_packets() == frame.caught.size() * kPackets) return;
+  if (frame.is_empty()) return;
   if (headers_.first.caught.empty()) headers_.first = frame;
   require_supported(frame, use);
   headers_.forced_frames += Mode(frame.daq_info).forced_stage ? 1 : 0;

@@ -13,7 +13,7 @@ bool times_agree(double one_s, double other_s) {
 
 void FrameTimes::see(const FrameInfo& frame, bool is_taken) {
   if (!is_taken) ++skipped_frames_;
-  if (frame.missing_packets() == frame.caught.size() * kPackets) return;  // Its header is blank.
+  if (frame.is_empty()) return;  // Its header is blank.
   const Tick tick{frame.number, frame.time_100ns};
   if (frames_++ == 0) origin_ = tick;
   if (!is_taken) return;

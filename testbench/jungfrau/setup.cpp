@@ -118,6 +118,17 @@ Processing processing_of(Parameters& parameters, const Detector& detector, bool 
   return processing;
 }
 
+void adopt_grid(const Detector& found, std::string_view recording, const std::string& section,
+                Parameters& parameters) {
+  for (const auto& [name, size] : {std::pair(section + ".module_rows", found.module_rows),
+                                   std::pair(section + ".module_columns", found.module_columns)}) {
+    if (parameters.integer_as<std::size_t>(name) == size) continue;
+    if (parameters.is_set(name))
+      throw parameters.error(name, fmt::format("{} has {}", recording, size));
+    parameters.set(name, static_cast<std::int64_t>(size), "from the recording");
+  }
+}
+
 MaskRules mask_rules_of(const Parameters& parameters) {
   return {.noisy_ratio = parameters.number("mask.noisy_ratio"),
           .hot_adu = parameters.number("mask.hot_adu")};

@@ -23,4 +23,9 @@ Processing processing_of(Parameters& parameters, const Detector& detector, bool 
                          bool has_gains);
 MaskRules mask_rules_of(const Parameters& parameters);
 
+/// Writes a recording's grid into SECTION.module_rows and SECTION.module_columns. Throws
+/// InputError, which names the recording, if they were set to another.
+void adopt_grid(const Detector& found, std::string_view recording, const std::string& section,
+                Parameters& parameters);
+
 }  // namespace daqloop::testbench::jungfrau
