@@ -1,10 +1,16 @@
-# daqloop_module(NAME [USES module...] [PRIVATE library...] [EXCLUDE regex])
+# The headers that most of our files read. Files still include what they use: clang-tidy sees them
+# without these.
+set(daqloop_common_headers
+    <algorithm> <array> <bit> <chrono> <cmath> <cstring> <deque> <filesystem> <fstream> <functional>
+    <map> <memory> <numeric> <optional> <set> <span> <string> <variant> <vector> <fmt/format.h>)
+
+# daqloop_module(NAME [PRECOMPILE] [USES module...] [PRIVATE library...] [EXCLUDE regex])
 #
 # Makes the library daqloop_NAME from the .cpp files below the current folder. Its headers are
 # reached as "daqloop/NAME/...", through a link that only its users have on their include path,
 # so including a module that is not listed under USES does not compile.
 function(daqloop_module name)
-  cmake_parse_arguments(arg "" "EXCLUDE" "USES;PRIVATE" ${ARGN})
+  cmake_parse_arguments(arg "PRECOMPILE" "EXCLUDE" "USES;PRIVATE" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   if(arg_EXCLUDE)
     list(FILTER sources EXCLUDE REGEX "${arg_EXCLUDE}")
@@ -17,6 +23,9 @@ function(daqloop_module name)
   target_include_directories(daqloop_${name} PUBLIC "${include_root}")
   list(TRANSFORM arg_USES PREPEND daqloop_)
   target_link_libraries(daqloop_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+  if(arg_PRECOMPILE)
+    target_precompile_headers(daqloop_${name} PRIVATE ${daqloop_common_headers})
+  endif()
 endfunction()
 
 function(daqloop_link_folder target link)

@@ -23,7 +23,9 @@ add_link_options(LINKER:--as-needed LINKER:--gc-sections)
 find_program(DAQLOOP_CCACHE ccache)
 if(DAQLOOP_CCACHE)
   # Relative paths let every clone share one cache.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${DAQLOOP_CCACHE}")
+  # Without that sloppiness, ccache passes over every file that uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}"
+                                  CCACHE_SLOPPINESS=pch_defines,time_macros "${DAQLOOP_CCACHE}")
   set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 

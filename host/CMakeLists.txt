@@ -1,1 +1,1 @@
-daqloop_module(host USES core formats kernels)
+daqloop_module(host PRECOMPILE USES core formats kernels)

@@ -1,3 +1,4 @@
 find_package(Ceres REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
-daqloop_module(reference USES core PRIVATE Ceres::ceres Eigen3::Eigen)
+pkg_check_modules(fftw REQUIRED IMPORTED_TARGET fftw3)
+daqloop_module(reference PRECOMPILE USES core PRIVATE Ceres::ceres Eigen3::Eigen PkgConfig::fftw)

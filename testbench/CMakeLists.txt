@@ -1,6 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
-daqloop_module(testbench USES core formats kernels host reference report sim
+daqloop_module(testbench PRECOMPILE USES core formats kernels host reference report sim
                PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 set_source_files_properties(commands/common.cpp PROPERTIES COMPILE_DEFINITIONS
                             "DAQLOOP_VERSION=\"${PROJECT_VERSION}\"")

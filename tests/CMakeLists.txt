@@ -1,5 +1,13 @@
 find_package(GTest REQUIRED)
+find_package(fmt REQUIRED)
 include(GoogleTest)
+
+# A precompiled header fits only code that is compiled alike, in a library or a program.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+add_library(daqloop_test_main OBJECT support/main.cpp)
+target_link_libraries(daqloop_test_main PUBLIC GTest::gmock fmt::fmt)
+target_compile_options(daqloop_test_main PUBLIC -O1)  # GoogleTest's macros compile twice as fast.
+target_precompile_headers(daqloop_test_main PRIVATE ${daqloop_common_headers} <gmock/gmock.h>)
 
 # The .cpp files below tests/NAME become tests/daqloop-test-NAME, linked to the given libraries.
 function(daqloop_tests name)
@@ -11,8 +19,8 @@ function(daqloop_tests name)
   add_executable(${target} ${sources})
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-  target_compile_options(${target} PRIVATE -O1)  # GoogleTest's macros compile twice as fast.
-  target_link_libraries(${target} PRIVATE GTest::gmock_main ${ARGN})
+  target_link_libraries(${target} PRIVATE daqloop_test_main ${ARGN})
+  target_precompile_headers(${target} REUSE_FROM daqloop_test_main)
   gtest_discover_tests(${target} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" NO_PRETTY_VALUES
                        DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 900)
 endfunction()
