@@ -149,10 +149,15 @@ std::string Parameter::accepted() const {
 }
 
 std::string_view Parameter::unit() const {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 18> kUnits{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 23> kUnits{
       {{"_ps", "ps"},
        {"_ns", "ns"},
        {"_us", "µs"},
+       {"_ms", "ms"},
+       {"_cm_s", "cm/s"},
+       {"_mb", "MB"},
+       {"_frames", "frames"},
+       {"_pixels", "pixels"},
        {"_per_s", "1/s"},
        {"_s", "s"},
        {"_hz", "Hz"},

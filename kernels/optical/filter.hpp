@@ -1,0 +1,51 @@
+#pragma once
+#include <memory>
+#include <span>
+
+#include "daqloop/core/optical/video.hpp"
+#include "daqloop/kernels/backend.hpp"
+
+namespace daqloop::kernels::optical {
+
+using daqloop::optical::Delays;
+using daqloop::optical::FilterSettings;
+using daqloop::optical::Span;
+
+struct BlockShape {
+  std::size_t frames = 0;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::size_t sample_bytes = 1;  ///< 1 or 2, unsigned.
+};
+
+/// One window of one tile, with its margins. The filter takes it for a whole video: it holds the
+/// first and the last frame, and sees nothing beyond the sides.
+struct Block {
+  BlockShape shape;
+  ByteView samples;                    ///< [frame][row][column]; fastest from a HostBuffer.
+  std::span<const std::uint8_t> mask;  ///< [row][column].
+  Span correlated;                     ///< The frames that decide the delays.
+  Span output;                         ///< The frames that are filtered.
+};
+
+/// The phase-shift filter of docs/optical-algorithms.md. On one back end, a pixel's result depends
+/// on its neighbourhood alone, bit for bit: not on its place in the block, the block's size, or the
+/// number of threads. One thread only.
+class Filter {
+ public:
+  virtual ~Filter() = default;
+  /// Returns when `video` ([output frame][row][column]; fastest in a HostBuffer) and `delays` are
+  /// written. Throws std::invalid_argument for sizes that do not fit each other, and MachineError
+  /// for want of memory.
+  virtual void run(const Block& block, std::span<float> video, Delays& delays) = 0;
+};
+
+/// `threads` is for the CPU. Throws std::invalid_argument for settings out of range.
+std::unique_ptr<Filter> make_filter(Backend backend, const FilterSettings& settings, int threads);
+
+/// The most that a filter allocates for blocks up to this shape, on host and GPU together, beside
+/// its caller's buffers.
+std::size_t working_bytes(Backend backend, const FilterSettings& settings, int threads,
+                          const BlockShape& shape);
+
+}  // namespace daqloop::kernels::optical
