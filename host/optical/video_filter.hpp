@@ -23,18 +23,21 @@ class VideoFilter {
   /// Called for each window in turn, once its frames are in the filtered video.
   using OnWindow = std::function<void(Span frames, const Delays& delays)>;
 
-  /// The stores must outlive it. Throws InputError if no tile fits the memory.
+  /// The stores must outlive it.
   VideoFilter(const Plan& plan, const VideoStore& raw, Mask mask, VideoStore& filtered,
               OnWindow on_window);
 
-  /// Filters the windows that the raw video now holds, with their margins.
+  /// Filters the windows that the raw video now holds, with their margins. Like finish(), it
+  /// throws InputError if no tile fits the memory.
   void advance();
   /// The raw video has ended: filters the rest.
   void finish();
 
+  /// 0 before the first window.
   [[nodiscard]] std::size_t tiles_per_window() const;
 
  private:
+  void plan_tiles(std::size_t window_frames, std::size_t block_frames);
   void filter_window();
   void filter_tile(const Region& tile, Span correlated, Delays& delays);
 
