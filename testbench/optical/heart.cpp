@@ -1,0 +1,178 @@
+#include "daqloop/testbench/optical/heart.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <numbers>
+
+#include "daqloop/sim/optical/heart.hpp"
+
+namespace daqloop::testbench::optical {
+namespace {
+
+using sim::optical::Heart;
+using sim::optical::HeartPlan;
+using sim::optical::Wave;
+
+// Below this, rounding to codes is no longer noise of a known size.
+constexpr double kLeastShotCodes = 0.4;
+
+ParameterTable camera_parameters() {
+  constexpr Owner kSource = Owner::source;
+  return {
+      Parameter::integer("run.frames", Owner::run, 1024, 1, 10'000'000, "Frames to film."),
+      Parameter::choice("source.wave", kSource, {"planar", "focal", "spiral", "noise"},
+                        "The wave on the heart. Noise is random codes, with no physics checks."),
+      Parameter::integer("source.rows", kSource, 100, 1, 512, "The image's height."),
+      Parameter::integer("source.columns", kSource, 100, 1, 512, "The image's width."),
+      Parameter::integer("source.bits", kSource, 8, 8, 16, "Of a code: 8 or 16."),
+      Parameter::number("source.frame_rate_hz", kSource, 1000, 10, 100'000, "The camera's rate."),
+      Parameter::number("source.pixel_mm", kSource, 0.4, 0.001, 10, "A pixel's side on the heart."),
+      Parameter::flag("check.physics", Owner::check, true,
+                      "Hold the delays, the noise and the maps against the truth."),
+  };
+}
+
+ParameterTable wave_parameters() {
+  const auto number = [](const char* name, double fallback, double least, double most,
+                         const char* meaning) {
+    return Parameter::number(name, Owner::source, fallback, least, most, meaning);
+  };
+  return {
+      number("source.velocity_cm_s", 20, 0.1, 1000, "The wave's, along its direction."),
+      number("source.direction_degrees", 0, -360, 360,
+             "Of a planar wave, a focal one's fibres or a spiral's arm: 0 is right, 90 down."),
+      number("source.anisotropy", 1, 1, 5, "A focal wave's velocity along fibres over across."),
+      number("source.cycle_ms", 220, 5, 10'000, "From beat to beat, or a spiral's turn."),
+      number("source.first_beat_ms", 30, 0, 10'000, "When a beat starts. Others went before it."),
+      number("source.rise_ms", 5, 0.05, 200, "The upstroke's time from 10 to 90%."),
+      number("source.apd50_ms", 70, 1, 2000, "From activation to 50% recovery."),
+      number("source.apd80_ms", 90, 1, 2000, "From activation to 80% recovery."),
+      number("source.apd_gradient_percent", 20, 0, 100,
+             "How much longer repolarisation takes at the bottom than at the top."),
+      number("source.alternans_percent", 0, 0, 100,
+             "How much longer repolarisation takes in every other beat."),
+      Parameter::choice("source.polarity", Owner::source, {"negative", "positive"},
+                        "Whether a beat dims the dye or brightens it."),
+      number("source.amplitude_percent", 10, 0.1, 90, "A beat's change of the light."),
+      number("source.snr", 20, 0.1, 10'000,
+             "A beat's amplitude over a raw sample's rms noise, at rest under the full light."),
+      number("source.vignetting_percent", 0, 0, 90, "The light that the corners lack."),
+      number("source.bleaching_percent", 0, 0, 90, "The light that is lost over the run."),
+      Parameter::flag(
+          "source.outline", Owner::source, false,
+          "An elliptical heart on a dark background, which the host's mask leaves out."),
+      number("source.dead_percent", 0, 0, 50, "Pixels that always read 0."),
+      number("source.saturated_percent", 0, 0, 50, "Pixels that always read full scale."),
+  };
+}
+
+bool is_noise(const Parameters& parameters) { return parameters.text("source.wave") == "noise"; }
+
+HeartPlan plan_of(const Parameters& parameters) {
+  const auto share = [&](const char* name) { return parameters.number(name) / 100; };
+  const std::string& wave = parameters.text("source.wave");
+  const double sign = parameters.text("source.polarity") == "negative" ? -1 : 1;
+  return {
+      .seed = parameters.integer_as<std::uint64_t>("run.seed"),
+      .frames = parameters.integer_as<std::size_t>("run.frames"),
+      .rows = parameters.integer_as<std::size_t>("source.rows"),
+      .columns = parameters.integer_as<std::size_t>("source.columns"),
+      .bits = parameters.integer_as<int>("source.bits"),
+      .frame_ms = 1000 / parameters.number("source.frame_rate_hz"),
+      .pixel_mm = parameters.number("source.pixel_mm"),
+      .wave = wave == "focal" ? Wave::focal : (wave == "spiral" ? Wave::spiral : Wave::planar),
+      .velocity_cm_s = parameters.number("source.velocity_cm_s"),
+      .direction_radians = parameters.number("source.direction_degrees") * std::numbers::pi / 180,
+      .anisotropy = parameters.number("source.anisotropy"),
+      .cycle_ms = parameters.number("source.cycle_ms"),
+      .first_beat_ms = parameters.number("source.first_beat_ms"),
+      .durations = {parameters.number("source.rise_ms"), parameters.number("source.apd50_ms"),
+                    parameters.number("source.apd80_ms")},
+      .gradient_share = share("source.apd_gradient_percent"),
+      .alternans_share = share("source.alternans_percent"),
+      .change_share = sign * share("source.amplitude_percent"),
+      .snr = parameters.number("source.snr"),
+      .vignetting_share = share("source.vignetting_percent"),
+      .bleaching_share = share("source.bleaching_percent"),
+      .has_outline = parameters.flag("source.outline"),
+      .dead_share = share("source.dead_percent"),
+      .saturated_share = share("source.saturated_percent")};
+}
+
+void refuse_all(const Parameters& parameters, const ParameterTable& table, std::string_view cause) {
+  for (const Parameter& row : table) parameters.refuse({row.name}, cause);
+}
+
+void validate_wave(const Parameters& parameters, const HeartPlan& plan) {
+  const auto require = [&](bool holds, const char* name, const char* need, double value) {
+    if (!holds) throw parameters.error(name, fmt::format(fmt::runtime(need), value));
+  };
+  if (plan.wave != Wave::focal) {
+    parameters.refuse({"source.anisotropy"}, "has an effect only on a focal wave");
+  } else if (plan.anisotropy == 1) {
+    parameters.refuse({"source.direction_degrees"},
+                      "has no effect on a focal wave without source.anisotropy");
+  }
+  const sim::optical::Durations& durations = plan.durations;
+  require(durations.apd50_ms >= 2 * durations.rise_ms, "source.apd50_ms",
+          "must be at least twice source.rise_ms, {:g}", 2 * durations.rise_ms);
+  require(durations.apd80_ms >= 1.02 * durations.apd50_ms, "source.apd80_ms",
+          "must be at least 2% above source.apd50_ms, {:g}", 1.02 * durations.apd50_ms);
+  const double beat_ms =
+      durations.foot_ms() + sim::optical::ActionPotential(durations).end_ms(plan.longest_stretch());
+  require(plan.cycle_ms >= beat_ms, "source.cycle_ms",
+          "is shorter than the longest action potential, which takes {:.4g} ms", beat_ms);
+  require(plan.shot_variance_codes() >= kLeastShotCodes * kLeastShotCodes, "source.snr",
+          "is too high for a beat of {:.3g} codes: raise source.amplitude_percent or source.bits",
+          plan.amplitude_codes());
+}
+
+}  // namespace
+
+ParameterTable heart_parameters() {
+  ParameterTable table = camera_parameters();
+  for (const ParameterTable& more : {wave_parameters()}) {
+    table.insert(table.end(), more.begin(), more.end());
+  }
+  return table;
+}
+
+void validate_heart(const Parameters& parameters) {
+  const HeartPlan plan = plan_of(parameters);
+  if (plan.bits != 8 && plan.bits != 16) throw parameters.error("source.bits", "must be 8 or 16");
+  if (is_noise(parameters)) {
+    refuse_all(parameters, wave_parameters(), "has no effect with source.wave = \"noise\"");
+  } else {
+    validate_wave(parameters, plan);
+  }
+}
+
+Subject heart_subject(const Parameters& parameters) {
+  validate_heart(parameters);
+  const HeartPlan plan = plan_of(parameters);
+  Subject subject{.frames = plan.frames,
+                  .rows = plan.rows,
+                  .columns = plan.columns,
+                  .bits = plan.bits,
+                  .mask = Mask(plan.rows * plan.columns, 1),
+                  .frame_rate_hz = parameters.number("source.frame_rate_hz"),
+                  .pixel_mm = plan.pixel_mm};
+  if (is_noise(parameters)) {
+    subject.film = [plan](std::size_t frame, std::span<std::uint16_t> codes) {
+      Random random(plan.seed, "random codes", frame);
+      for (auto& code : codes) code = static_cast<std::uint16_t>(random.bits() >> (64 - plan.bits));
+    };
+    return subject;
+  }
+  const auto heart = std::make_shared<const Heart>(plan);
+  subject.mask = heart->mask();
+  subject.film = [heart](std::size_t frame, std::span<std::uint16_t> codes) {
+    heart->film(frame, codes);
+  };
+  return subject;
+}
+
+}  // namespace daqloop::testbench::optical
