@@ -33,7 +33,8 @@ int main() {
     ship({{.top = "tcspc_board", .folders = {"stream", "net", "tcspc"}},
           {.top = "digitizer_board", .folders = digitizer},
           {.top = "digitizer_board", .folders = digitizer, .parameters = {{"Interleaved", 1}}},
-          {.top = "jungfrau_board", .folders = {"stream", "net", "jungfrau"}}});
+          {.top = "jungfrau_board", .folders = {"stream", "net", "jungfrau"}},
+          {.top = "optical_board", .folders = {"stream", "net", "optical"}}});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;
