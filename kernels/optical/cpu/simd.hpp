@@ -1,0 +1,42 @@
+#pragma once
+#include <span>
+
+#include "daqloop/kernels/optical/filter.hpp"
+#include "daqloop/kernels/optical/rules.hpp"
+
+// Vectors run along time, so a pixel's place has no part in its arithmetic.
+namespace daqloop::kernels::optical::cpu {
+
+/// Loops may read and write up to this many values past their end.
+inline constexpr int kOverrun = 64;
+
+/// Traces that start `pitch` apart.
+struct Traces {
+  float* first;
+  std::size_t pitch;
+  [[nodiscard]] float* operator[](std::size_t trace) const { return first + trace * pitch; }
+};
+
+/// A trace's weighted part in an average.
+struct Term {
+  const float* values;
+  float weight;
+};
+
+/// For the best instruction set of this machine.
+struct Loops {
+  /// `pixels` consecutive traces from frames of the block, which holds its ends beyond them.
+  void (*read)(const Block& block, Span pixels, int first_frame, int frames, Traces to);
+  /// The other way round, into frames that start `frame_pitch` apart.
+  void (*write)(Traces from, std::size_t pixels, int frames, float* to, std::size_t frame_pitch);
+  /// `held` is scratch, for the frames and the radius either way. Writes the kZeros too.
+  Totals (*smooth)(const Plan& plan, const float* raw, int frames, double* held, double* to);
+  /// The delay between two smoothed traces.
+  std::int16_t (*link)(const Plan& plan, int frames, const Trace& a, const Trace& b);
+  void (*average)(std::span<const Term> terms, int frames, float* to);
+  /// to[t] is the median of the `count` values from from[t] on.
+  void (*median)(const float* from, int count, int frames, float* to);
+};
+Loops best_loops();
+
+}  // namespace daqloop::kernels::optical::cpu
