@@ -134,6 +134,29 @@ BENCHMARK(jungfrau_board)
     ->Iterations(50)
     ->Unit(benchmark::kMillisecond);
 
+// Frames of 100 x 100 random pixels, four in every cycle of 100 MHz. The argument is their bits.
+void optical_board_at_full_rate(benchmark::State& state) {
+  constexpr std::size_t kLineWords = 25, kFrameWords = 100 * kLineWords;
+  constexpr std::uint8_t kValid = 1, kFrameStart = 2, kLineEnd = 4;
+  Random random(1, "pixels");
+  Bytes bytes;
+  for (std::size_t word = 0; word < kFrameWords; ++word) {
+    for (int i = 0; i < 8; ++i) bytes.push_back(static_cast<std::uint8_t>(random.bits()));
+    bytes.push_back(kValid | (word == 0 ? kFrameStart : 0) |
+                    ((word + 1) % kLineWords == 0 ? kLineEnd : 0));
+  }
+  const DaqloopRegisterAccess bits{0x204, static_cast<std::uint32_t>(state.range(0)), 1, 0};
+  const double cycles =
+      simulate(state, {{"optical_board", {"stream", "net", "optical"}}, 10'000, {bits}, bytes});
+  state.counters["frames"] = {cycles / kFrameWords, benchmark::Counter::kIsRate};
+}
+BENCHMARK(optical_board_at_full_rate)
+    ->ArgName("bits")
+    ->Arg(8)
+    ->Arg(16)
+    ->Iterations(2'000)
+    ->Unit(benchmark::kMicrosecond);
+
 }  // namespace
 
 BENCHMARK_MAIN();
