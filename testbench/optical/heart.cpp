@@ -7,12 +7,12 @@
 #include <memory>
 #include <numbers>
 
-#include "daqloop/sim/optical/heart.hpp"
+#include "daqloop/testbench/optical/heart_checks.hpp"
+#include "daqloop/testbench/optical/yardstick.hpp"
 
 namespace daqloop::testbench::optical {
 namespace {
 
-using sim::optical::Heart;
 using sim::optical::HeartPlan;
 using sim::optical::Wave;
 
@@ -69,7 +69,47 @@ ParameterTable wave_parameters() {
   };
 }
 
+ParameterTable limit_parameters() {
+  const auto limit = [](const char* name, double fallback, double most, const char* meaning) {
+    return Parameter::number(name, Owner::check, fallback, 0, most, meaning);
+  };
+  return {
+      limit("check.delay_frames", 0.1, 16, "The delays' mean error; twice that for the rms."),
+      limit("check.activation_ms", 0.15, 100, "Activation's mean error; twice that for the rms."),
+      limit("check.apd_ms", 1, 100, "APD50's and APD80's mean error; twice that for the rms."),
+      limit("check.rise_percent", 10, 100, "The rise time's mean error; twice that for the rms."),
+      limit("check.amplitude_percent", 3, 100, "A beat's mean error; twice that for the rms."),
+      limit("check.velocity_percent", 3, 100, "Velocity's mean error; twice that for the rms."),
+      limit("check.direction_degrees", 2, 45,
+            "Its direction's mean error; twice that for the rms."),
+      limit("check.drift_percent", 1, 100,
+            "The rms drift that may be left, of a beat's amplitude."),
+      limit("check.noise_percent", 5, 1000,
+            "How much more noise than the plain Gaussian may stay."),
+      limit("check.plain_widening_percent", 0, 1000,
+            "The least that the plain Gaussian must add to the rise time, to show that the wave "
+            "is a hard one; 0 for no check."),
+  };
+}
+
+PhysicsLimits limits_of(const Parameters& parameters) {
+  return {.delay_frames = parameters.number("check.delay_frames"),
+          .activation_ms = parameters.number("check.activation_ms"),
+          .apd_ms = parameters.number("check.apd_ms"),
+          .rise_percent = parameters.number("check.rise_percent"),
+          .amplitude_percent = parameters.number("check.amplitude_percent"),
+          .velocity_percent = parameters.number("check.velocity_percent"),
+          .direction_degrees = parameters.number("check.direction_degrees"),
+          .drift_percent = parameters.number("check.drift_percent"),
+          .noise_percent = parameters.number("check.noise_percent"),
+          .plain_widening_percent = parameters.number("check.plain_widening_percent")};
+}
+
 bool is_noise(const Parameters& parameters) { return parameters.text("source.wave") == "noise"; }
+
+bool has_physics(const Parameters& parameters) {
+  return parameters.flag("check.physics") && !is_noise(parameters);
+}
 
 HeartPlan plan_of(const Parameters& parameters) {
   const auto share = [&](const char* name) { return parameters.number(name) / 100; };
@@ -130,11 +170,35 @@ void validate_wave(const Parameters& parameters, const HeartPlan& plan) {
           plan.amplitude_codes());
 }
 
+Examiner physics_examiner(const std::shared_ptr<const Heart>& heart, const Parameters& parameters) {
+  const Examiner yardstick = upstroke_yardstick(
+      parameters, [heart, sound = sound_pixels(*heart, daqloop::optical::kReachPixels)](
+                      std::size_t pixel, double near_ms) {
+        const double time_ms = heart->activation_ms(pixel, heart->nearest_beat(pixel, near_ms));
+        return sound.at(pixel) != 0 ? time_ms : NAN;
+      });
+  return [heart, yardstick, limits = limits_of(parameters)](const Observation& seen,
+                                                            Findings& findings) {
+    const std::size_t frames = heart->plan().frames;
+    const std::size_t present = std::min({frames, seen.raw.frames(), seen.filtered.frames()});
+    const std::uint64_t missing =
+        std::max<std::uint64_t>(seen.missing_pixels, (frames - present) * heart->pixels().size());
+    findings.checks.push_back(
+        {"whole_video", CheckKind::physics, frames, static_cast<double>(missing), 0,
+         "missing pixels, for which the physics checks cannot allow; check.physics = false turns "
+         "them off"});
+    if (present < frames) return;
+    examine_filtering(*heart, limits, seen, findings);
+    examine_maps(*heart, limits, seen, findings);
+    yardstick(seen, findings);
+  };
+}
+
 }  // namespace
 
 ParameterTable heart_parameters() {
   ParameterTable table = camera_parameters();
-  for (const ParameterTable& more : {wave_parameters()}) {
+  for (const ParameterTable& more : {wave_parameters(), limit_parameters()}) {
     table.insert(table.end(), more.begin(), more.end());
   }
   return table;
@@ -148,6 +212,9 @@ void validate_heart(const Parameters& parameters) {
   } else {
     validate_wave(parameters, plan);
   }
+  if (has_physics(parameters)) return;
+  for (const ParameterTable& table : {limit_parameters(), yardstick_parameters()})
+    refuse_all(parameters, table, "needs a wave and check.physics");
 }
 
 Subject heart_subject(const Parameters& parameters) {
@@ -172,6 +239,7 @@ Subject heart_subject(const Parameters& parameters) {
   subject.film = [heart](std::size_t frame, std::span<std::uint16_t> codes) {
     heart->film(frame, codes);
   };
+  if (has_physics(parameters)) subject.examiners = {physics_examiner(heart, parameters)};
   return subject;
 }
 

@@ -105,12 +105,12 @@ void examine(const Observation& seen, std::size_t fits, double limit_percent,
     map_error.add(sample.map_ms - true_ms);
   }
   findings.checks.push_back(
-      agreement("activation against the fit", "the maps", from_map, rise_ms, limit_percent));
+      agreement("activation_against_fit", "the maps", from_map, rise_ms, limit_percent));
   findings.metrics["activation_after_fit_ms"] = difference.mean();
   findings.metrics["activation_from_fit_rms_ms"] = difference.rms();
   if (!truth) return;
   findings.checks.push_back(
-      agreement("fit against the truth", "the truth", from_truth, rise_ms, limit_percent));
+      agreement("fit_against_truth", "the truth", from_truth, rise_ms, limit_percent));
   findings.metrics["fit_bias_ms"] = fit_error.mean();
   findings.metrics["fit_error_rms_ms"] = fit_error.rms();
   findings.metrics["activation_error_where_fitted_rms_ms"] = map_error.rms();

@@ -1,0 +1,57 @@
+#pragma once
+#include <string>
+
+#include "daqloop/sim/optical/heart.hpp"
+#include "daqloop/testbench/optical/subject.hpp"
+#include "daqloop/testbench/statistics.hpp"
+
+// The checks against a simulated heart, as docs/optical-physics.md lists them.
+namespace daqloop::testbench::optical {
+
+using sim::optical::Heart;
+
+struct PhysicsLimits {
+  double delay_frames = 0;
+  double activation_ms = 0;
+  double apd_ms = 0;
+  double rise_percent = 0;
+  double amplitude_percent = 0;
+  double velocity_percent = 0;
+  double direction_degrees = 0;
+  double drift_percent = 0;
+  double noise_percent = 0;
+  double plain_widening_percent = 0;
+};
+
+/// Tissue that has no dead or saturated pixel, nor the wave's focus or core, within this many rows
+/// and columns. There is no truth for what the filter makes of those.
+Mask sound_pixels(const Heart& heart, int reach_pixels);
+
+/// One quantity's errors against the truth.
+class Errors {
+ public:
+  /// `unit` ends the names of the metrics.
+  Errors(std::string name, std::string unit, double limit)
+      : name_(std::move(name)), unit_(std::move(unit)), limit_(limit) {}
+
+  /// Leaves out NaN, which is for the coverage to judge.
+  void add(double error);
+  /// The mean must lie within the limit, the rms within twice, and nearly all within ten times.
+  void conclude(Findings& findings) const;
+
+ private:
+  std::string name_;
+  std::string unit_;
+  double limit_;
+  Moments moments_;
+  std::uint64_t wild_ = 0;
+};
+
+/// Polarity, beats, coverage and each map.
+void examine_maps(const Heart& heart, const PhysicsLimits& limits, const Observation& seen,
+                  Findings& findings);
+/// Delays, drift, and the filter beside the plain Gaussian one.
+void examine_filtering(const Heart& heart, const PhysicsLimits& limits, const Observation& seen,
+                       Findings& findings);
+
+}  // namespace daqloop::testbench::optical
