@@ -23,9 +23,13 @@ class Dictionary {
     }
   }
 
-  [[nodiscard]] NumberType type() const {
+  [[nodiscard]] NumberType type(bool image_types) const {
     const std::string_view name = between("descr", '\'', '\'', "a plain type of number");
     const std::string_view code = name.substr(std::min<std::size_t>(1, name.size()));
+    if (image_types && name == "|b1") return {NumberType::kUnsigned, 1};
+    if (image_types && (name == "<f2" || name == ">f2")) {
+      return {NumberType::kFloat, 2, name[0] == '>'};
+    }
     const bool known =
         code.size() == 2 &&
         std::string_view(" i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 ").find(fmt::format(" {} ", code)) !=
@@ -85,7 +89,7 @@ class Dictionary {
 
 }  // namespace
 
-NpyHeader read_npy_header(BinaryFile& file) {
+NpyHeader read_npy_header(BinaryFile& file, bool image_types) {
   const Bytes start = file.read(0, 12, "the header");
   if (std::memcmp(start.data(), kNpyMagic.data(), kNpyMagic.size()) != 0) {
     throw file.error(0, "not a NumPy .npy file: its signature is missing");
@@ -96,7 +100,7 @@ NpyHeader read_npy_header(BinaryFile& file) {
   const std::uint64_t length = version == 1 ? little_endian<std::uint16_t>(start, 8)
                                             : little_endian<std::uint32_t>(start, 8);
   const Dictionary dictionary(file, offset, length);
-  NpyHeader header{dictionary.type(), dictionary.fortran_order(), dictionary.shape(),
+  NpyHeader header{dictionary.type(image_types), dictionary.fortran_order(), dictionary.shape(),
                    offset + length};
   header.data_bytes = header.type.bytes;
   for (const std::uint64_t extent : header.shape) {

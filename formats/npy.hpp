@@ -26,7 +26,8 @@ struct NpyHeader {
 };
 
 /// Reads the header of a NumPy array, versions 1 to 3. Throws InputError for damage, for a shape
-/// that the file cannot hold, and for elements that are not a NumberType.
-NpyHeader read_npy_header(BinaryFile& file);
+/// that the file cannot hold, and for elements that are not a NumberType. `image_types` also admits
+/// bool, as an unsigned byte, and float16, as a float of 2 bytes.
+NpyHeader read_npy_header(BinaryFile& file, bool image_types = false);
 
 }  // namespace daqloop::formats
