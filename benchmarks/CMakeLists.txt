@@ -14,3 +14,4 @@ if(DAQLOOP_CUDA AND CMAKE_CUDA_COMPILER)  # It also times a kernel by itself.
   target_compile_definitions(daqloop-bench-jungfrau_kernels PRIVATE DAQLOOP_WITH_CUDA)
 endif()
 daqloop_benchmark(jungfrau_receiver daqloop_host)
+daqloop_benchmark(optical_kernels daqloop_host daqloop_reference)

@@ -41,6 +41,10 @@ struct Plan {
   /// Likewise, what an end's sample and the other trace's frame q - 1 + k add beyond that end.
   double beyond[kSteps][3];
 
+  /// How far an average reads from its frame, either way.
+  [[nodiscard]] constexpr int shift_frames() const {
+    return 2 * kReach * max_delay_steps / kSteps + 1;
+  }
   [[nodiscard]] constexpr int lag_limit_steps(int frames) const {
     return std::min(max_delay_steps, kSteps * (frames - 1) / 4);
   }

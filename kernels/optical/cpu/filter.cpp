@@ -15,15 +15,13 @@ constexpr std::size_t kStripColumns = 64;
 constexpr std::size_t kLeastBandRows = 4;
 constexpr std::size_t kPageBytes = 4096;
 
-int margin_frames(const Plan& plan) { return 2 * kReach * plan.max_delay_steps / kSteps + 1; }
-
 // The layout of one thread's scratch memory.
 struct Sizes {
   Sizes(const Plan& plan, int most_threads, const BlockShape& shape)
       : strips(parts_of(shape.columns, kStripColumns)),
         threads(std::min<std::size_t>(most_threads, strips * parts_of(shape.rows, kLeastBandRows))),
         row_traces(std::min(shape.columns, kStripColumns + kSide - 1)) {
-    const std::size_t margin = std::max(kZeros, margin_frames(plan) + kMostMedian / 2);
+    const std::size_t margin = std::max(kZeros, plan.shift_frames() + kMostMedian / 2);
     // An odd number of cache lines spreads the traces over the cache's sets.
     pitch = (parts_of(shape.frames + 2 * margin + cpu::kOverrun, 16) | 1) * 16;
     // Enough for the delays too, which take a row of floats, a row of doubles and two more traces.
@@ -97,7 +95,7 @@ struct Worker {
       if (tap.weight == 0) continue;
       const cpu::Traces traces = row_of_traces((row + i / kSide - kReach) % kSide);
       const float* values =
-          traces[column + i % kSide - kReach - first_column] + margin_frames(plan) + tap.frames;
+          traces[column + i % kSide - kReach - first_column] + plan.shift_frames() + tap.frames;
       terms[count++] = {values, tap.weight * (1 - tap.next_share)};
       if (tap.next_share != 0) terms[count++] = {values + 1, tap.weight * tap.next_share};
       total += tap.weight;
@@ -112,7 +110,7 @@ struct Worker {
     const Span averaged = widened(block.output, half, half, block.shape.frames);
     const int frames = static_cast<int>(averaged.count);
     const int output_frames = static_cast<int>(block.output.count);
-    const int margin = margin_frames(plan);
+    const int margin = plan.shift_frames();
     // With the overrun, where leftovers could be subnormal and slow.
     const int read_frames =
         static_cast<int>(parts_of(frames, cpu::kOverrun)) * cpu::kOverrun + 2 * margin;

@@ -1,6 +1,7 @@
 #include "daqloop/kernels/optical/filter.hpp"
 
 #include <fmt/core.h>
+#include <hwy/targets.h>
 #include <malloc.h>
 
 #include <algorithm>
@@ -157,8 +158,8 @@ TEST_P(OpticalFilter, TakesTheSmallestAndTheLargestOfEverything) {
   }
 }
 
-TEST_P(OpticalFilter, EqualsTheReferenceWithRandomSettings) {
-  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+void check_random_cases(Backend backend, std::uint64_t count) {
+  for (std::uint64_t seed = 0; seed < count; ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed, "settings");
     const FilterSettings settings{
@@ -177,8 +178,19 @@ TEST_P(OpticalFilter, EqualsTheReferenceWithRandomSettings) {
     }
     const double background = random.chance(0.5) ? 0 : 0.6 * random.uniform();
     for (std::uint8_t& kept : in.mask) kept = random.chance(background) ? 0 : 1;
-    check(backend(), settings, in);
+    check(backend, settings, in);
   }
+}
+
+TEST_P(OpticalFilter, EqualsTheReferenceWithRandomSettings) { check_random_cases(backend(), 100); }
+
+TEST(OpticalCpuFilter, EqualsTheReferenceWithEveryInstructionSet) {
+  for (std::int64_t sets = hwy::SupportedTargets(); sets != 0; sets &= sets - 1) {
+    hwy::SetSupportedTargetsForTest(sets);
+    SCOPED_TRACE(hwy::TargetName(sets & -sets));
+    check_random_cases(Backend::cpu, 12);
+  }
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 TEST_P(OpticalFilter, ConstantSaturatedAndMaskedPixelsHaveNoDelay) {
@@ -212,7 +224,7 @@ TEST_P(OpticalFilter, APixelIsTheSameInAnyTileAndOnAnyThreads) {
   Video whole = film({150, 41, 135, 1});
   Random random(1, "tiles");
   for (std::uint8_t& kept : whole.mask) kept = random.chance(0.1) ? 0 : 1;
-  const Result expected = run(*make_filter(backend(), {}, 1), whole);
+  const Result expected = check(*make_filter(backend(), {}, 1), {}, whole);
   for (int threads = 2; threads < 12; ++threads) {
     const std::size_t top = random.below(20);
     const std::size_t left = random.below(40);
@@ -250,7 +262,7 @@ TEST_P(OpticalFilter, WorkingBytesHoldForEverySmallerBlock) {
   }
 }
 
-TEST(OpticalFilterMemory, TheCpuAllocatesNoMoreThanItsWorkingBytes) {
+TEST(OpticalCpuFilter, AllocatesNoMoreThanItsWorkingBytes) {
   const auto heap_bytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
   const Video in = film({200, 20, 70, 1});
   run(*make_filter(Backend::cpu, {}, 3), in);  // Starts the threads.
