@@ -47,6 +47,8 @@ struct Image {
   Range colours = {};  ///< The ends of the bar; if empty, they follow the values.
   std::size_t pixels_a_value =
       1;  ///< Along each side, where values are bins; the axes count pixels.
+  /// In about ten bands of a round width, with a line between each two, as for isochrones.
+  bool contours = false;
 };
 
 using Figure = std::variant<Plot, Image>;

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <limits>
 #include <numeric>
+#include <optional>
 #include <stdexcept>
 
 #include "daqloop/report/canvas.hpp"
@@ -19,6 +20,9 @@ constexpr double kThinnestSide = 16;
 constexpr std::size_t kMaxPixelsPerSide = 512;
 constexpr std::size_t kLevels = 255;
 constexpr std::uint8_t kGrey = 255;
+constexpr std::uint8_t kLine = 0;
+constexpr double kMostBands = 14;
+constexpr std::size_t kContourSide = 384;
 
 // Interpolates viridis, whose lightness rises evenly, so that it reads in grey print too.
 Palette make_palette() {
@@ -88,6 +92,75 @@ ColourRange colour_range(const Image& image) {
   return {{*first, *(end - 1)}, sorted.size() - static_cast<std::size_t>(end - first)};
 }
 
+// Equal steps of 1, 2 or 5 times a power of ten, that cover a range.
+struct Bands {
+  explicit Bands(Range values) {
+    const double least = (values.high - values.low) / kMostBands;
+    const double decade = std::pow(10, std::floor(std::log10(least)));
+    width = decade * (least > 5 * decade ? 10 : least > 2 * decade ? 5 : least > decade ? 2 : 1);
+    range = {std::floor(values.low / width) * width, std::ceil(values.high / width) * width};
+    count = std::max(1.0, std::round((range.high - range.low) / width));
+  }
+  // That of the middle of the band at a position from 0 to 1, so it is never kLine.
+  [[nodiscard]] std::uint8_t level(double position) const {
+    const double band = std::clamp(std::floor(position * count), 0.0, count - 1);
+    return static_cast<std::uint8_t>(std::lround((band + 0.5) / count * (kLevels - 1)));
+  }
+
+  double width;
+  Range range;
+  double count;
+};
+
+// Between the centres of pixels, over those of the four around that have a value.
+double interpolated(const Image& image, double row, double column) {
+  double sum = 0;
+  double weights = 0;
+  const auto inside = [](double place, std::size_t count) {
+    return std::min(static_cast<std::size_t>(std::max(place, 0.0)), count - 1);
+  };
+  for (const double near_row : {std::floor(row), std::floor(row) + 1}) {
+    for (const double near_column : {std::floor(column), std::floor(column) + 1}) {
+      const double value = image.values[inside(near_row, image.rows) * image.columns +
+                                        inside(near_column, image.columns)];
+      if (!std::isfinite(value)) continue;
+      const double weight = (1 - std::abs(row - near_row)) * (1 - std::abs(column - near_column));
+      sum += weight * value;
+      weights += weight;
+    }
+  }
+  return sum / weights;
+}
+
+// The lines are pixels of the picture, so that a noisy map costs no more than the picture's size.
+Bytes contour_png(const Image& image, const Scale& scale, const Bands& bands) {
+  const std::size_t zoom = divide_up(kContourSide, std::max(image.rows, image.columns));
+  const std::size_t width = image.columns * zoom;
+  const auto centre = [&](std::size_t place) {
+    return (static_cast<double>(place) + 0.5) / static_cast<double>(zoom) - 0.5;
+  };
+  Bytes pixels;
+  for (std::size_t row = 0; row < image.rows * zoom; ++row) {
+    for (std::size_t column = 0; column < width; ++column) {
+      pixels.push_back(
+          std::isfinite(image.values[row / zoom * image.columns + column / zoom])
+              ? bands.level(scale.position(interpolated(image, centre(row), centre(column))))
+              : kGrey);
+    }
+  }
+  for (std::size_t at = 0; at < pixels.size(); ++at) {
+    const auto differs = [&](std::size_t next) {
+      return pixels[at] != kGrey && pixels[next] != kGrey && pixels[next] != pixels[at];
+    };
+    if (((at + 1) % width != 0 && differs(at + 1)) ||
+        (at + width < pixels.size() && differs(at + width)))
+      pixels[at] = kLine;
+  }
+  Palette palette = make_palette();
+  palette[kLine] = {0, 0, 0};
+  return encode_png(pixels, width, palette);
+}
+
 // Small images are enlarged here, because some viewers blur whatever they enlarge themselves.
 Bytes heat_map_png(const Image& image, const Scale& scale) {
   const std::size_t zoom = divide_up(kLongSide, std::max(image.rows, image.columns));
@@ -103,9 +176,12 @@ Bytes heat_map_png(const Image& image, const Scale& scale) {
   return encode_png(pixels, image.columns * zoom, make_palette());
 }
 
-Bytes colour_bar_png() {
+Bytes colour_bar_png(const std::optional<Bands>& bands) {
   Bytes levels(kLevels);
   std::iota(levels.rbegin(), levels.rend(), 0);
+  if (bands) {
+    for (std::uint8_t& level : levels) level = bands->level(level / (kLevels - 1.0));
+  }
   return encode_png(levels, 1, make_palette());
 }
 
@@ -159,12 +235,13 @@ std::vector<Tick> colour_ticks(const Image& image, const Scale& scale, int label
 }
 
 // Returns the corner of all that it drew, opposite the origin.
-Point add_colour_bar(Canvas& canvas, const Box& map, const Scale& scale, const Image& image) {
+Point add_colour_bar(Canvas& canvas, const Box& map, const Scale& scale, const Image& image,
+                     const std::optional<Bands>& bands) {
   const std::string& label = image.colour_label;
   const double height = std::clamp<double>(Canvas::text_width(label), 128, kLongSide);
   const Box bar{map.right() + 14, map.top, 12, std::max(map.height, height)};
   const std::vector<Tick> ticks = colour_ticks(image, scale, static_cast<int>(bar.height / 36));
-  canvas.picture(bar, colour_bar_png());
+  canvas.picture(bar, colour_bar_png(bands));
   canvas.frame(bar);
   canvas.ticks(bar, Side::right, ticks);
   const double label_x = bar.right() + Canvas::side_width(ticks) + 10;
@@ -190,10 +267,16 @@ std::string draw(const Image& image) {
     if (is_large) notes.push_back(fmt::format("Means of {}×{} pixels", block_rows, block_columns));
     const Image shown =
         is_large ? averaged(image, colours.range, block_rows, block_columns) : image;
-    const Scale scale(colours.range, false, 0);
-    const Box map = add_heat_map(canvas, image, heat_map_png(shown, scale));
+    std::optional<Bands> bands;
+    if (const double span = colours.range.high - colours.range.low;
+        image.contours && span > 0 && std::isnormal(span / 100)) {
+      notes.push_back(fmt::format("A line every {:g}", bands.emplace(colours.range).width));
+    }
+    const Scale scale(bands ? bands->range : colours.range, false, 0);
+    const Box map = add_heat_map(
+        canvas, image, bands ? contour_png(shown, scale, *bands) : heat_map_png(shown, scale));
     const Point end = colours.range.empty() ? Point{map.right() + 20, 0}
-                                            : add_colour_bar(canvas, map, scale, image);
+                                            : add_colour_bar(canvas, map, scale, image, bands);
     corner = {std::max(corner.x, end.x), std::max(end.y, map.bottom() + Canvas::kBottomAxisHeight)};
   }
 

@@ -19,13 +19,18 @@ struct ProcessJob {
 };
 
 /// For a chain whose results are too large to keep. It writes each recording's data.h5 itself, in
-/// the place of Findings::arrays, and ranks share its work.
+/// the place of Findings::arrays. Any of the functions may be null.
 struct Streaming {
+  /// Keeps one file of each recording.
   std::vector<std::filesystem::path> (*recordings)(const std::vector<std::filesystem::path>& files);
-  /// Makes one data file of those of the ranks.
+  /// Makes one data file of those of the ranks. Without it, several ranks are refused.
   void (*join)(const std::vector<std::filesystem::path>& parts, const std::filesystem::path& file);
   /// How a metric of the ranks becomes the recording's.
   double (*combine)(const std::string& metric, const std::vector<double>& of_ranks);
+  bool takes_folders = false;  ///< A folder may be a recording.
+  /// Before anything is read: sets aside whatever else an earlier run left in the output folder.
+  void (*set_aside)(const std::filesystem::path& out,
+                    const std::vector<std::filesystem::path>& inputs) = nullptr;
 };
 
 }  // namespace daqloop::testbench

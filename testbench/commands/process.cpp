@@ -41,6 +41,8 @@ Parameters given_parameters(const Chain& chain, std::vector<fs::path> files,
     }
   }
   set_aside_side_files(options.out, inputs_of(files, given));
+  if (chain.streaming && chain.streaming->set_aside != nullptr)
+    chain.streaming->set_aside(options.out, inputs_of(files, given));
   if (!first_error) return given;
   if (chain.streaming) DataFiles(inputs_of(files, given)).claim(options.out);
   std::rethrow_exception(first_error);
@@ -59,8 +61,12 @@ class ProcessRun {
         job_{.threads = static_cast<int>(job_count(options)), .rank = rank},
         data_(inputs_of(files, given)) {
     if (streaming_ != nullptr) data_.claim(options.out);
-    for (const fs::path& file : files) open_input(file);
-    recordings_ = streaming_ != nullptr ? streaming_->recordings(files) : files;
+    const Streaming traits = chain.streaming.value_or(Streaming{});
+    for (const fs::path& file : files) {
+      std::error_code absent;
+      if (!traits.takes_folders || !fs::is_directory(file, absent)) open_input(file);
+    }
+    recordings_ = traits.recordings != nullptr ? traits.recordings(files) : files;
     plan();
   }
 
@@ -103,7 +109,8 @@ class ProcessRun {
     outcome_.streamed = streaming_ != nullptr;
     CaseNames names;
     for (const fs::path& file : recordings_) {
-      const std::string name = names.unique(file.filename().string());
+      const std::string name =
+          names.unique((file.has_filename() ? file : file.parent_path()).filename().string());
       outcome_.results.push_back(
           {.name = name,
            .chain = chain_.name,
@@ -197,6 +204,11 @@ bool process(const Chain& chain, const std::vector<fs::path>& files, const Optio
     return ProcessRun(chain, files, options, given, rank, nullptr).run();
   }
 
+  if (chain.streaming && chain.streaming->join == nullptr) {
+    DataFiles(inputs_of(files, given)).claim(options.out);
+    throw InputError("process {}: {} ranks cannot share its work: start one, and use --jobs",
+                     chain.name, rank.count);
+  }
   prepare_output(options.out);
   if (options.backend != "cpu") kernels::keep_one_gpu(rank.index_on_machine);
   Meeting meeting(rank, options.out, command_text(chain, files, options));

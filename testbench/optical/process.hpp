@@ -4,6 +4,8 @@
 namespace daqloop::testbench::optical {
 
 ParameterTable process_parameters();
+/// Writes the job's data file, and beside it the TIFF video if that is asked for.
 Findings process(const ProcessJob& job, Parameters& parameters);
+Streaming streaming();
 
 }  // namespace daqloop::testbench::optical

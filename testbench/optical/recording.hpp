@@ -1,6 +1,7 @@
 #pragma once
 #include <filesystem>
 
+#include "daqloop/testbench/optical/recording_survey.hpp"
 #include "daqloop/testbench/optical/subject.hpp"
 
 // A recording as the camera's subject.
@@ -13,5 +14,19 @@ ParameterTable recording_parameters();
 /// says so in `notes`. Throws InputError.
 Subject recorded_subject(const std::filesystem::path& path, Parameters& parameters,
                          std::vector<std::string>& notes);
+
+/// The chosen frames of a file as a subject, and how its codes stand to the file's samples.
+struct Recording {
+  Subject subject;
+  Coding coding;
+  Mask not_finite;  ///< 1 for a pixel that is NaN or infinite in some frame.
+  std::size_t first_frame = 0;
+  bool frame_rate_assumed = false;
+};
+
+/// As recorded_subject(). Reads the file through once. Throws InputError if frames have more pixels
+/// than `most_pixels`, which host.memory_mb sets.
+Recording open_recording(const std::filesystem::path& path, Parameters& parameters,
+                         std::vector<std::string>& notes, std::size_t most_pixels = SIZE_MAX);
 
 }  // namespace daqloop::testbench::optical

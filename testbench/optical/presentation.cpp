@@ -1,0 +1,282 @@
+#include "daqloop/testbench/optical/presentation.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "daqloop/core/quantile.hpp"
+
+namespace daqloop::testbench::optical {
+namespace {
+
+using daqloop::optical::kStepsPerFrame;
+using host::optical::MapSettings;
+using host::optical::MapSummary;
+using host::optical::Polarity;
+
+constexpr std::size_t kNoisePixels = 64;
+constexpr std::size_t kNoiseFrames = 2048;
+constexpr std::size_t kMostKeptValues = 1 << 20;  // Of each map, in a case's data file.
+constexpr double kNoisyClosureFrames = 0.5;
+constexpr double kTooSlowPercent = 5;
+
+constexpr std::array<std::pair<const char*, double BeatFigures::*>, 7> kBeatFigures{
+    {{"cycle_length_ms", &BeatFigures::cycle_length_ms},
+     {"activation_spread_ms", &BeatFigures::activation_spread_ms},
+     {"apd50_ms", &BeatFigures::apd50_ms},
+     {"apd80_ms", &BeatFigures::apd80_ms},
+     {"rise_ms", &BeatFigures::rise_ms},
+     {"amplitude", &BeatFigures::amplitude},
+     {"velocity_cm_s", &BeatFigures::velocity_cm_s}}};
+
+// Of those that are not NaN. Two middle values give their mean, which matters in alternans.
+double median(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  if (values.empty()) return NAN;
+  const double lower = quantile(values, 0.5);
+  const auto upper_half = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
+  return (lower + *std::min_element(upper_half, values.end())) / 2;
+}
+
+double median(const std::vector<float>& map) {
+  return median(std::vector<double>(map.begin(), map.end()));
+}
+
+BeatFigures figures_of(const Beat& beat, double scale) {
+  BeatFigures figures{.time_ms = beat.time_ms,
+                      .whole = beat.whole,
+                      .apd50_ms = median(beat.apd50_ms),
+                      .apd80_ms = median(beat.apd80_ms),
+                      .rise_ms = median(beat.rise_ms),
+                      .amplitude = median(beat.amplitude) * scale};
+  std::vector<double> values(beat.activation_ms.begin(), beat.activation_ms.end());
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  figures.pixels = static_cast<double>(values.size());
+  figures.activation_spread_ms = quantile(values, 0.95) - quantile(values, 0.05);
+  values.clear();
+  for (std::size_t pixel = 0; pixel < beat.velocity_right_cm_s.size(); ++pixel)
+    values.push_back(std::hypot(beat.velocity_right_cm_s[pixel], beat.velocity_down_cm_s[pixel]));
+  figures.velocity_cm_s = median(std::move(values));
+  return figures;
+}
+
+// The robust rms of second differences, over a lag that the filter does not correlate.
+double noise_of(const VideoStore& video, const Mask& mask, std::size_t lag) {
+  const std::size_t count = std::min(kNoiseFrames, video.frames());
+  if (count <= 2 * lag) return NAN;
+  std::vector<double> noises;
+  for (const std::size_t pixel : spread_pixels(mask, kNoisePixels)) {
+    const std::vector<float> trace = trace_of(video, pixel, {(video.frames() - count) / 2, count});
+    std::vector<double> bends;
+    for (std::size_t frame = 2 * lag; frame < count; ++frame)
+      bends.push_back(std::abs(trace[frame] - 2 * trace[frame - lag] + trace[frame - 2 * lag]));
+    noises.push_back(1.4826 * median(std::move(bends)) / std::sqrt(6.0));
+  }
+  return median(std::move(noises));
+}
+
+std::string activation_definition(const MapSettings& maps) {
+  return maps.activation == host::optical::Activation::steepest
+             ? "the time of the steepest upstroke"
+             : "the interpolated time at which the upstroke crosses 50%";
+}
+
+void note_beats(const MapSummary& summary, const MapSettings& maps, std::size_t all_beats,
+                std::vector<std::string>& notes) {
+  if (summary.polarity != Polarity::automatic && maps.polarity == Polarity::automatic) {
+    const char* found = summary.polarity == Polarity::positive ? "brighten" : "dim";
+    notes.push_back(summary.polarity_in_doubt
+                        ? fmt::format("Warning: beats seem to {} the image, but the evidence is "
+                                      "weak. Set input.polarity.",
+                                      found)
+                        : fmt::format("Beats {} the image (input.polarity).", found));
+  }
+  if (summary.beats == 0) notes.emplace_back("Warning: no whole beat was found.");
+  if (all_beats > summary.beats) {
+    notes.push_back(fmt::format(
+        "The video's ends cut off {} more beat(s), which have maps but are not in the metrics.",
+        all_beats - summary.beats));
+  }
+  if (all_beats == 0) return;
+  if (summary.upstrokes_in_no_beat * 10 > summary.upstrokes) {
+    notes.push_back(
+        fmt::format("Warning: {} of {} upstrokes belong to no beat: noise, or an irregular rhythm.",
+                    summary.upstrokes_in_no_beat, summary.upstrokes));
+  }
+  if (maps.pixel_mm == 0)
+    notes.emplace_back(
+        "The pixel size is not known, so there are no velocities: set input.pixel_mm.");
+  notes.push_back(fmt::format(
+      "Each pixel's beat runs from its preceding baseline to its peak. Activation is {}. APD50 and "
+      "APD80 last from then until 50% and 80% recovery, and the rise from {:g}% to {:g}%. Velocity "
+      "is that of a fit to the activation times within {} pixels. Motion is not corrected.",
+      activation_definition(maps), maps.rise_from_percent, maps.rise_to_percent,
+      maps.velocity_radius_pixels));
+}
+
+void add_arrays(const Observation& observation, Findings& findings) {
+  const std::size_t rows = observation.raw.rows();
+  const std::size_t columns = observation.raw.columns();
+  const std::size_t beats = std::min(observation.beats.size(), kMostKeptValues / (rows * columns));
+  findings.arrays.push_back({"/mask", {rows, columns}, observation.mask, "1 for a kept pixel"});
+  if (beats == 0) return;
+  for (const MapKind& kind : map_kinds(observation.maps)) {
+    std::vector<double> values;
+    for (std::size_t beat = 0; beat < beats; ++beat) {
+      const std::vector<float> map = kind.of(observation.beats[beat], 1);
+      values.insert(values.end(), map.begin(), map.end());
+    }
+    findings.arrays.push_back(
+        {"/maps/" + kind.name, {beats, rows, columns}, std::move(values), kind.definition});
+  }
+}
+
+}  // namespace
+
+std::vector<float> MapKind::of(const Beat& beat, double scale) const {
+  std::vector<float> values = beat.*map;
+  const double origin = map == &Beat::activation_ms ? earliest_of(values) : 0;
+  if (map != &Beat::amplitude) scale = 1;
+  for (float& value : values) value = static_cast<float>((value - origin) * scale);
+  return values;
+}
+
+std::vector<MapKind> map_kinds(const MapSettings& maps) {
+  std::vector<MapKind> kinds{
+      {"activation_ms", "ms", activation_definition(maps) + ", after the beat's earliest",
+       &Beat::activation_ms},
+      {"apd50_ms", "ms", "from activation until 50% recovery", &Beat::apd50_ms},
+      {"apd80_ms", "ms", "from activation until 80% recovery", &Beat::apd80_ms},
+      {"rise_ms", "ms",
+       fmt::format("from {:g}% to {:g}% of the upstroke", maps.rise_from_percent,
+                   maps.rise_to_percent),
+       &Beat::rise_ms},
+      {"amplitude", "", "from the preceding baseline to the peak, in the video's units, unsigned",
+       &Beat::amplitude}};
+  if (maps.pixel_mm == 0) return kinds;
+  const std::string fit = fmt::format(
+      " part of grad T / |grad T|^2, from a fit to the activation times T within {} pixels",
+      maps.velocity_radius_pixels);
+  kinds.push_back(
+      {"velocity_right_cm_s", "cm/s", "the rightward" + fit, &Beat::velocity_right_cm_s});
+  kinds.push_back({"velocity_down_cm_s", "cm/s", "the downward" + fit, &Beat::velocity_down_cm_s});
+  return kinds;
+}
+
+void DelayQuality::see(const Delays& delays, const Mask& mask) {
+  const auto see_link = [&](int steps) {
+    ++links_;
+    link_squares_ += steps * steps;
+    links_at_limit_ += std::abs(steps) == limit_steps_ ? 1 : 0;
+  };
+  const auto see_pair = [&](int one, int other) {
+    if (std::abs(one) == limit_steps_ && std::abs(other) == limit_steps_)
+      pairs_at_limit_ += one == other ? 1 : -1;
+  };
+  for (std::size_t pixel = 0; pixel < mask.size() && limit_steps_ > 0; ++pixel) {
+    if (mask[pixel] == 0) continue;
+    const std::size_t below = pixel + columns_;
+    const bool has_right = (pixel + 1) % columns_ != 0 && mask[pixel + 1] != 0;
+    const bool has_below = below < mask.size() && mask[below] != 0;
+    if (has_right) see_link(delays.right[pixel]);
+    if (has_below) see_link(delays.down[pixel]);
+    if (!has_right || !has_below || mask[below + 1] == 0) continue;
+    const int sum =
+        delays.right[pixel] + delays.down[pixel + 1] - delays.right[below] - delays.down[pixel];
+    ++cells_;
+    cell_squares_ += sum * sum;
+    see_pair(delays.right[pixel], delays.right[below]);
+    see_pair(delays.down[pixel], delays.down[pixel + 1]);
+  }
+}
+
+double DelayQuality::rms_frames() const {
+  return std::sqrt(link_squares_ / links_) / kStepsPerFrame;
+}
+double DelayQuality::closure_frames() const {
+  return std::sqrt(cell_squares_ / cells_) / 2 / kStepsPerFrame;
+}
+double DelayQuality::at_limit_percent() const { return 100 * links_at_limit_ / links_; }
+double DelayQuality::too_slow_percent() const { return 100 * pairs_at_limit_ / (2 * cells_); }
+
+Presentation::Presentation(const Videos& videos, const daqloop::optical::FilterSettings& filter,
+                           const MapSettings& maps)
+    : videos_(videos),
+      filter_(filter),
+      maps_(maps),
+      delays_(videos.raw.columns(), filter.max_delay_steps) {}
+
+void Presentation::see_beat(const Beat& beat) {
+  BeatFigures figures = figures_of(beat, videos_.coding.scale);
+  if (!beats_.empty()) figures.cycle_length_ms = beat.time_ms - beats_.back().time_ms;
+  // The first whole beat is shown, unless a later one reaches clearly more pixels.
+  const double merit = figures.pixels * (beat.whole ? 1 : 1e-9);
+  if (merit > 1.1 * shown_merit_) {
+    shown_ = show_beat(beat, beats_.size(), figures, videos_.raw.columns());
+    shown_merit_ = merit;
+  }
+  beats_.push_back(figures);
+}
+
+void Presentation::conclude_beats(Findings& findings) const {
+  report::Table& table =
+      findings.tables["beats"] = {"Beats", {"beat", "whole", "time_ms", "pixels"}};
+  for (const BeatFigures& beat : beats_) {
+    table.rows.push_back({static_cast<double>(table.rows.size()), beat.whole ? 1.0 : 0.0,
+                          beat.time_ms, beat.pixels});
+  }
+  for (const auto& [name, figure] : kBeatFigures) {
+    table.columns.emplace_back(name);
+    std::vector<double> of_whole_beats;
+    for (std::size_t beat = 0; beat < beats_.size(); ++beat) {
+      table.rows[beat].emplace_back(beats_[beat].*figure);
+      if (beats_[beat].whole) of_whole_beats.push_back(beats_[beat].*figure);
+    }
+    findings.metrics[name] = median(std::move(of_whole_beats));
+  }
+}
+
+void Presentation::conclude_delays(Findings& findings) const {
+  findings.metrics["delay_rms_frames"] = delays_.rms_frames();
+  findings.metrics["delay_closure_frames"] = delays_.closure_frames();
+  findings.metrics["delays_at_limit_percent"] = delays_.at_limit_percent();
+  if (beats_.empty()) return;
+  if (delays_.closure_frames() > kNoisyClosureFrames) {
+    findings.notes.push_back(fmt::format(
+        "Warning: the delays are uncertain by {:.2g} frames, at an rms of {:.2g}, which blurs the "
+        "upstrokes. If noise is the cause, raise filter.smoothing_frames or lower "
+        "filter.max_delay_frames; if the waves change from beat to beat, shorten "
+        "filter.window_frames.",
+        delays_.closure_frames(), delays_.rms_frames()));
+  }
+  if (delays_.too_slow_percent() > kTooSlowPercent) {
+    findings.notes.push_back(fmt::format(
+        "Warning: along {:.0f}% of the links, the wave takes {:g} frames a pixel or more. Raise "
+        "filter.max_delay_frames, or the upstrokes there are blurred.",
+        delays_.too_slow_percent(), static_cast<double>(filter_.max_delay_steps) / kStepsPerFrame));
+  }
+}
+
+void Presentation::conclude(const MapSummary& summary, Findings& findings) const {
+  const Mask& mask = videos_.mask;
+  const auto lag = static_cast<std::size_t>(filter_.median_frames) + 1;
+  findings.metrics["frames"] = static_cast<double>(videos_.filtered.frames());
+  findings.metrics["beats"] = static_cast<double>(summary.beats);
+  findings.metrics["kept_pixels"] = static_cast<double>(std::count(mask.begin(), mask.end(), 1));
+  findings.metrics["noise_before"] = videos_.coding.scale * noise_of(videos_.raw, mask, lag);
+  findings.metrics["noise_after"] = videos_.coding.scale * noise_of(videos_.filtered, mask, lag);
+  conclude_beats(findings);
+  conclude_delays(findings);
+  note_beats(summary, maps_, beats_.size(), findings.notes);
+  add_figures(videos_, maps_.frame_rate_hz, shown_, beats_, findings);
+}
+
+void present(const Observation& observation, Findings& findings) {
+  Presentation presentation({observation.raw, observation.filtered, observation.mask},
+                            observation.filter.settings, observation.maps);
+  for (const Delays& delays : observation.delays) presentation.see_delays(delays);
+  for (const Beat& beat : observation.beats) presentation.see_beat(beat);
+  presentation.conclude(observation.summary, findings);
+  add_arrays(observation, findings);
+}
+
+}  // namespace daqloop::testbench::optical

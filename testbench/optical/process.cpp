@@ -1,0 +1,128 @@
+#include "daqloop/testbench/optical/process.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "daqloop/testbench/interruptions.hpp"
+#include "daqloop/testbench/optical/process_checks.hpp"
+#include "daqloop/testbench/optical/process_output.hpp"
+#include "daqloop/testbench/optical/settings.hpp"
+#include "daqloop/testbench/output/data_files.hpp"
+
+namespace daqloop::testbench::optical {
+namespace {
+
+namespace fs = std::filesystem;
+using host::optical::VideoFilter;
+
+// What is held of whole frames, such as a beat's maps, gets the quarter of the memory that the
+// videos and the filter leave. The first pass through the file has more, and needs more.
+constexpr std::size_t kBytesAPixel = 4 * 16;
+
+void stop_if_interrupted() {
+  if (Interruptions::has_come()) throw Interrupted();
+}
+
+void stage(const Subject& subject, VideoStore& raw) {
+  std::vector<std::uint16_t> codes(raw.pixels());
+  Bytes frame(raw.pixels() * raw.sample_bytes());
+  for (std::size_t index = 0; index < subject.frames; ++index) {
+    stop_if_interrupted();
+    subject.film(index, codes);
+    if (raw.sample_bytes() == 1) {
+      std::copy(codes.begin(), codes.end(), frame.begin());
+    } else {
+      std::memcpy(frame.data(), codes.data(), frame.size());
+    }
+    raw.append(frame);
+  }
+}
+
+// Any TIFF video that is still there is an input, or not ours.
+void guard_tiff(const ProcessJob& job, const Parameters& parameters, Findings& findings) {
+  const fs::path folder = job.data_file.parent_path();
+  const fs::path file = folder / kTiffName;
+  std::error_code absent;
+  const bool is_taken = fs::exists(fs::symlink_status(file, absent));
+  if (parameters.text("output.video") != "tiff") {
+    if (is_taken) findings.notes.push_back(file.string() + " is not this run's output.");
+  } else if (is_taken) {
+    throw InputError("{}: is an input, or not daqloop's, and is in the way: choose another --out",
+                     file.string());
+  } else if (fs::equivalent(job.file, folder, absent)) {
+    throw InputError("{}: would land among the frames: choose another --out", file.string());
+  }
+}
+
+void set_aside_videos(const fs::path& out, const std::vector<fs::path>& inputs) {
+  set_aside_tiff(out, inputs);
+  std::error_code absent;
+  for (const fs::directory_entry& folder : fs::directory_iterator(out / "cases", absent)) {
+    set_aside_tiff(folder, inputs);
+    DataFiles(inputs).claim(folder);
+  }
+}
+
+}  // namespace
+
+ParameterTable process_parameters() {
+  ParameterTable table = recording_parameters();
+  for (Parameter& row : analysis_parameters()) table.push_back(std::move(row));
+  table.push_back(Parameter::choice("output.video", Owner::host, {"hdf5", "tiff", "none"},
+                                    "The filtered video goes to data.h5 or to filtered.tif."));
+  return table;
+}
+
+Findings process(const ProcessJob& job, Parameters& parameters) {
+  validate_analysis(parameters);
+  Findings findings;
+  guard_tiff(job, parameters, findings);
+  const fs::path folder = job.data_file.parent_path();
+  const std::size_t memory_bytes = parameters.integer_as<std::size_t>("host.memory_mb") * 1'000'000;
+  const Recording recording =
+      open_recording(job.file, parameters, findings.notes, memory_bytes / kBytesAPixel);
+  const Subject& subject = recording.subject;
+  VideoStore raw(subject.rows, subject.columns, subject.bits / 8, video_room(parameters, folder));
+  VideoStore filtered(subject.rows, subject.columns, sizeof(float), video_room(parameters, folder));
+  const Videos videos{raw, filtered, subject.mask, recording.coding};
+  stage(subject, raw);
+
+  const VideoFilter::Plan plan = filter_plan(parameters, job.backend, job.threads);
+  host::optical::MapSettings maps = map_settings(parameters);
+  maps.frame_rate_hz = subject.frame_rate_hz;
+  maps.pixel_mm = subject.pixel_mm;
+  maps.threads = job.threads;
+  Presentation presentation(videos, plan.settings, maps);
+  SpotChecks spots(videos, plan.settings);
+  formats::writing_hdf5(job.data_file, [&] {
+    DataFile data(job.data_file, recording, maps);
+    VideoFilter(plan, raw, subject.mask, filtered, [&](Span frames, const Delays& delays) {
+      stop_if_interrupted();
+      data.add_delays(frames, delays);
+      spots.see_delays(frames, delays);
+      presentation.see_delays(delays);
+    }).finish();
+    spots.conclude(findings);
+    const host::optical::MapSummary summary = map_beats(
+        filtered, subject.mask, maps, map_room(parameters, folder), [&](const Beat& beat) {
+          stop_if_interrupted();
+          data.add_beat(beat);
+          presentation.see_beat(beat);
+        });
+    presentation.conclude(summary, findings);
+
+    FinalVideo video(filtered, summary.drift, recording);
+    const std::string& format = parameters.text("output.video");
+    if (format == "hdf5") data.add_video(video);
+    if (format == "tiff") write_tiff(folder, video, recording);
+    if (format == "none") read_in_blocks(video, subject, [](const Region&, const auto&) {});
+    findings.checks.push_back(video.check());
+    data.commit(summary);
+  });
+  findings.metrics["frame_rate_assumed"] = recording.frame_rate_assumed ? 1 : 0;
+  return findings;
+}
+
+Streaming streaming() { return {.takes_folders = true, .set_aside = set_aside_videos}; }
+
+}  // namespace daqloop::testbench::optical
