@@ -22,6 +22,7 @@ struct MapSettings {
   double rise_to_percent = 90;
   int velocity_radius_pixels = 3;
   int threads = 1;
+  double least_amplitude = 1.05;  ///< In the video's units: one step of a camera's code is no beat.
 };
 
 /// Maps are [row][column], and NaN where there is no value.
