@@ -182,7 +182,7 @@ int main(int argc, char** argv) {
   using namespace daqloop::kernels;
   benchmark::Initialize(&argc, argv);
   if (argc == 2 && argv[1] == std::string_view("--avx2")) {
-    hwy::DisableTargets(HWY_AVX3 | HWY_AVX3_DL);
+    hwy::SetSupportedTargetsForTest(hwy::SupportedTargets() & ~(HWY_AVX3 | HWY_AVX3_DL));
   } else if (benchmark::ReportUnrecognizedArguments(argc, argv)) {
     return 2;
   }

@@ -71,6 +71,8 @@ void validate(const Block& block, std::span<float> video) {
   const std::size_t pixels = shape.rows * shape.columns;
   require(block.samples.size() == shape.frames * pixels * shape.sample_bytes,
           "the samples are not the size of the block");
+  require(reinterpret_cast<std::uintptr_t>(block.samples.data()) % shape.sample_bytes == 0,
+          "16-bit samples start at an odd address");
   require(block.mask.size() == pixels, "the mask is not the size of a frame");
   require(video.size() == block.output.count * pixels, "the video is not the size of the output");
 }

@@ -35,8 +35,8 @@ class Filter {
  public:
   virtual ~Filter() = default;
   /// Returns when `video` ([output frame][row][column]; fastest in a HostBuffer) and `delays` are
-  /// written. Throws std::invalid_argument for sizes that do not fit each other, and MachineError
-  /// for want of memory.
+  /// written. Throws std::invalid_argument for sizes that do not fit each other, empty spans and
+  /// unaligned samples, and MachineError for want of memory.
   virtual void run(const Block& block, std::span<float> video, Delays& delays) = 0;
 };
 
@@ -44,7 +44,7 @@ class Filter {
 std::unique_ptr<Filter> make_filter(Backend backend, const FilterSettings& settings, int threads);
 
 /// The most that a filter allocates for blocks up to this shape, on host and GPU together, beside
-/// its caller's buffers.
+/// its caller's buffers. Threads' stacks, the CUDA context and the driver's rounding come on top.
 std::size_t working_bytes(Backend backend, const FilterSettings& settings, int threads,
                           const BlockShape& shape);
 

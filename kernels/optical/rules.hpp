@@ -1,5 +1,6 @@
 #pragma once
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -19,7 +20,7 @@ inline constexpr int kMostRadius =
     static_cast<int>(3 * daqloop::optical::FilterSettings::kMostSmoothingFrames);
 
 /// Correlations at the camera's rate are made this many lags at a time: all of them, by default.
-inline constexpr int kLagGroup = 11;
+inline constexpr int kLagGroup = 12;
 /// The zeros on either side of a smoothed trace, which whole groups and vectors run into.
 inline constexpr int kZeros = 40;
 
@@ -70,21 +71,23 @@ struct Trace {
   Totals totals;
 };
 
-/// A trace that loses one step after another from one end, as the lag grows.
-struct Shrinking {
-  const double* end;
-  std::ptrdiff_t inwards;
-  Totals left;
+/// Three frames of a trace around the step that the overlap loses next, counted from that end.
+struct Edge {
+  DAQLOOP_PORTABLE Edge(const double* end, std::ptrdiff_t inwards, int frame)
+      : before(end[inwards * (frame - 1)]),
+        at(end[inwards * frame]),
+        after(end[inwards * (frame + 1)]) {}
 
-  [[nodiscard]] DAQLOOP_PORTABLE double at(int frame) const { return end[inwards * frame]; }
-  [[nodiscard]] DAQLOOP_PORTABLE double weighted(const double* shares, int frame) const {
-    return shares[0] * at(frame - 1) + shares[1] * at(frame) + shares[2] * at(frame + 1);
+  [[nodiscard]] DAQLOOP_PORTABLE double weighted(const double* shares) const {
+    return shares[0] * before + shares[1] * at + shares[2] * after;
   }
-  DAQLOOP_PORTABLE void drop(int frame, int step) {
-    const double value = at(frame) + (at(frame + 1) - at(frame)) * (step * (1.0 / kSteps));
-    left.sum -= value;
-    left.squares -= value * value;
+  DAQLOOP_PORTABLE void drop(int step, Totals& overlap) const {
+    const double value = at + (after - at) * (step * (1.0 / kSteps));
+    overlap.sum -= value;
+    overlap.squares -= value * value;
   }
+
+  double before, at, after;
 };
 
 struct Peak {
@@ -96,31 +99,33 @@ struct Peak {
 /// correlation[direction * k].
 DAQLOOP_PORTABLE Peak find_peak(const Plan& plan, int frames, const Trace& early, const Trace& late,
                                 const double* correlation, std::ptrdiff_t direction) {
-  Shrinking a{early.values + frames - 1, -1, early.totals};
-  Shrinking b{late.values, 1, late.totals};
+  // Over the overlap. The squares include the 1/256 of the whole.
+  Totals a{early.totals.sum, early.totals.squares * (1 + 1.0 / 256)};
+  Totals b{late.totals.sum, late.totals.squares * (1 + 1.0 / 256)};
+  double pairs = kSteps * (frames - 1) + 1;
+  const int limit = plan.lag_limit_steps(frames);
   Peak peak{-2, 0};
-  for (int lag = 0; lag <= plan.lag_limit_steps(frames); ++lag) {
-    const int frame = lag / kSteps;
-    const int step = lag % kSteps;
-    double products = -early.values[0] * b.weighted(plan.beyond[step], frame) -
-                      late.values[frames - 1] * a.weighted(plan.beyond[step], frame);
+  for (int frame = 0; kSteps * frame <= limit; ++frame) {
+    const Edge tail(early.values + frames - 1, -1, frame);
+    const Edge head(late.values, 1, frame);
+    const Edge near(correlation, direction, frame);
     DAQLOOP_UNROLL
-    for (int k = 0; k < 4; ++k) {
-      if (k < 3 || step > 1) {  // Otherwise its share is 0, and it may not have been made.
-        products += plan.products[step][k] * correlation[direction * (frame - 1 + k)];
-      }
+    for (int step = 0; step < kSteps; ++step) {
+      if (kSteps * frame + step > limit) break;
+      double products = near.weighted(plan.products[step]) -
+                        early.values[0] * head.weighted(plan.beyond[step]) -
+                        late.values[frames - 1] * tail.weighted(plan.beyond[step]);
+      if (step > 1) products += plan.products[step][3] * correlation[direction * (frame + 2)];
+      // Each of the three is too large by a factor of `pairs`, which cancels.
+      const double c = pairs * products - a.sum * b.sum;
+      const double va = pairs * a.squares - a.sum * a.sum;
+      const double vb = pairs * b.squares - b.sum * b.sum;
+      const double score = c * std::abs(c) / (va * vb);
+      if (score > peak.score) peak = {score, kSteps * frame + step};
+      tail.drop(step, a);
+      head.drop(step, b);
+      pairs -= 1;
     }
-    // Each of the three is too large by a factor of `pairs`, which cancels.
-    const double pairs = kSteps * (frames - 1) + 1 - lag;
-    const double c = pairs * products - a.left.sum * b.left.sum;
-    const double va =
-        pairs * (a.left.squares + early.totals.squares / 256) - a.left.sum * a.left.sum;
-    const double vb =
-        pairs * (b.left.squares + late.totals.squares / 256) - b.left.sum * b.left.sum;
-    const double score = c * (c < 0 ? -c : c) / (va * vb);
-    if (score > peak.score) peak = {score, lag};
-    a.drop(frame, step);
-    b.drop(frame, step);
   }
   return peak;
 }

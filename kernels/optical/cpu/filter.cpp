@@ -23,17 +23,18 @@ struct Sizes {
         row_traces(std::min(shape.columns, kStripColumns + kSide - 1)) {
     const std::size_t margin = std::max(kZeros, plan.shift_frames() + kMostMedian / 2);
     // An odd number of cache lines spreads the traces over the cache's sets.
-    pitch = (parts_of(shape.frames + 2 * margin + cpu::kOverrun, 16) | 1) * 16;
-    // Enough for the delays too, which take a row of floats, a row of doubles and two more traces.
-    thread_floats = ((kSide + 1) * row_traces + 4) * pitch;
+    pitch = (parts_of(shape.frames + 2 * margin + cpu::kOverrun, 32) | 1) * 32;
+    // kSide rows of codes, and then either floats or doubles: a row and two more traces.
+    code_bytes = kSide * row_traces * pitch * sizeof(cpu::Code);
+    thread_bytes = code_bytes + (row_traces + 2) * pitch * sizeof(double);
   }
-  [[nodiscard]] std::size_t bytes() const { return threads * thread_floats * sizeof(float); }
 
   std::size_t strips;
   std::size_t threads;
   std::size_t row_traces;
   std::size_t pitch;
-  std::size_t thread_floats;
+  std::size_t code_bytes;
+  std::size_t thread_bytes;
 };
 
 // One thread's work on one block.
@@ -43,10 +44,15 @@ struct Worker {
   const Block& block;
   const Grid& grid;
   const Sizes& sizes;
-  float* scratch;
+  std::uint8_t* scratch;
 
-  [[nodiscard]] cpu::Traces row_of_traces(std::size_t number) const {
-    return {scratch + number * sizes.row_traces * sizes.pitch, sizes.pitch};
+  [[nodiscard]] cpu::Traces<cpu::Code> row_of_traces(std::size_t number) const {
+    return {reinterpret_cast<cpu::Code*>(scratch) + number * sizes.row_traces * sizes.pitch,
+            sizes.pitch};
+  }
+  template <class Value>
+  [[nodiscard]] cpu::Traces<Value> wide_traces() const {
+    return {reinterpret_cast<Value*>(scratch + sizes.code_bytes), sizes.pitch};
   }
   [[nodiscard]] Span pixels_of(std::size_t row, Span columns) const {
     return {row * block.shape.columns + columns.first, columns.count};
@@ -57,7 +63,7 @@ struct Worker {
     const int frames = static_cast<int>(block.correlated.count);
     const Span read = widened(columns, 0, 1, block.shape.columns);
     const cpu::Traces raw = row_of_traces(0);
-    auto* const held = reinterpret_cast<double*>(row_of_traces(1).first);
+    auto* const held = wide_traces<double>().first;
     double* spare = held + sizes.pitch + kZeros;
     // Each column's latest trace: of this row up to the pixel at hand, and then of the row above.
     std::array<double*, kStripColumns + 1> values{};
@@ -85,24 +91,27 @@ struct Worker {
   }
 
   // Row r of the traces is in row_of_traces(r % kSide), and starts at `first_column`.
-  void average(std::size_t row, std::size_t column, std::size_t first_column, int frames,
-               float* to) const {
-    std::array<cpu::Term, std::size_t{2} * kNeighbours> terms;
+  [[gnu::flatten]] void average(std::size_t row, std::size_t column, std::size_t first_column,
+                                int frames, float* to) const {
+    std::array<cpu::Term, kNeighbours> terms;
     std::size_t count = 0;
     double total = 0;
+    DAQLOOP_UNROLL
     for (int i = 0; i < kNeighbours; ++i) {
       const Tap tap = find_tap(plan, grid, static_cast<int>(row), static_cast<int>(column), i);
       if (tap.weight == 0) continue;
       const cpu::Traces traces = row_of_traces((row + i / kSide - kReach) % kSide);
-      const float* values =
+      const cpu::Code* values =
           traces[column + i % kSide - kReach - first_column] + plan.shift_frames() + tap.frames;
-      terms[count++] = {values, tap.weight * (1 - tap.next_share)};
-      if (tap.next_share != 0) terms[count++] = {values + 1, tap.weight * tap.next_share};
+      terms[count++] = {values, tap.weight * (1 - tap.next_share), tap.weight * tap.next_share};
       total += tap.weight;
     }
     const auto scale = static_cast<float>(1 / total);
-    for (std::size_t i = 0; i < count; ++i) terms[i].weight *= scale;
-    loops.average({terms.data(), count}, frames, to);
+    for (std::size_t i = 0; i < count; ++i) {
+      terms[i].weight *= scale;
+      terms[i].next_weight *= scale;
+    }
+    loops.average({terms.data(), count}, frames, to + sizes.pitch, to);
   }
 
   void filter(Span rows, Span columns, std::span<float> video) const {
@@ -111,18 +120,15 @@ struct Worker {
     const int frames = static_cast<int>(averaged.count);
     const int output_frames = static_cast<int>(block.output.count);
     const int margin = plan.shift_frames();
-    // With the overrun, where leftovers could be subnormal and slow.
-    const int read_frames =
-        static_cast<int>(parts_of(frames, cpu::kOverrun)) * cpu::kOverrun + 2 * margin;
     const Span read = widened(columns, kReach, kReach, block.shape.columns);
-    const cpu::Traces filtered = row_of_traces(kSide);
-    float* const averages = row_of_traces(kSide + 1).first + 16;
+    const cpu::Traces filtered = wide_traces<float>();
+    float* const averages = filtered[sizes.row_traces] + 16;  // After room for the median's margin.
 
     std::size_t unread = widened(rows, kReach, 0, block.shape.rows).first;
     for (std::size_t row = rows.first; row < rows.end(); ++row) {
       for (; unread < std::min(row + kReach + 1, block.shape.rows); ++unread) {
         loops.read(block, pixels_of(unread, read), static_cast<int>(averaged.first) - margin,
-                   read_frames, row_of_traces(unread % kSide));
+                   frames + 2 * margin, row_of_traces(unread % kSide));
       }
       for (std::size_t i = 0; i < columns.count; ++i) {
         average(row, columns.first + i, read.first, frames, averages);
@@ -149,7 +155,7 @@ class CpuFilter final : public Filter {
   void run(const Block& block, std::span<float> video, Delays& delays) override {
     const BlockShape& shape = block.shape;
     const Sizes sizes(plan_, threads_, shape);
-    float* const scratch = room_for(sizes.bytes());
+    std::uint8_t* const scratch = room_for(sizes.threads * sizes.thread_bytes);
     const Grid grid{static_cast<int>(shape.rows), static_cast<int>(shape.columns),
                     block.mask.data(), delays.right.data(), delays.down.data()};
     const std::size_t bands = std::min(sizes.threads, parts_of(shape.rows, kLeastBandRows));
@@ -165,7 +171,7 @@ class CpuFilter final : public Filter {
 #pragma omp parallel num_threads(static_cast <int>(sizes.threads))
     {
       const Worker worker{plan_, loops_, block,
-                          grid,  sizes,  scratch + workers++ * sizes.thread_floats};
+                          grid,  sizes,  scratch + workers++ * sizes.thread_bytes};
 #pragma omp for schedule(dynamic)
       for (std::size_t task = 0; task < tasks; ++task) {
         if (shifts) worker.find_delays(rows(task), columns(task));
@@ -177,10 +183,10 @@ class CpuFilter final : public Filter {
   }
 
  private:
-  float* room_for(std::size_t size_bytes) {
+  std::uint8_t* room_for(std::size_t size_bytes) {
     if (!scratch_ || scratch_->bytes().size() < size_bytes)
       scratch_.emplace(Backend::cpu, size_bytes);
-    return reinterpret_cast<float*>(scratch_->bytes().data());
+    return scratch_->bytes().data();
   }
 
   Plan plan_;
@@ -196,7 +202,8 @@ std::unique_ptr<Filter> make_cpu_filter(const Plan& plan, int threads) {
 }
 
 std::size_t cpu_working_bytes(const Plan& plan, int threads, const BlockShape& shape) {
-  return Sizes(plan, threads, shape).bytes() + 2 * kPageBytes;  // To align, and to round up.
+  const Sizes sizes(plan, threads, shape);
+  return sizes.threads * sizes.thread_bytes + 2 * kPageBytes;  // To align, and to round up.
 }
 
 }  // namespace daqloop::kernels::optical

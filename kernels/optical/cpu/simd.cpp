@@ -1,7 +1,7 @@
 #include "daqloop/kernels/optical/cpu/simd.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
 
 #include "daqloop/kernels/cpu/targets.hpp"
 
@@ -22,28 +22,9 @@ using Double = hn::Vec<hn::ScalableTag<double>>;
 constexpr int kFloatLanes = static_cast<int>(hn::MaxLanes(kFloats));
 constexpr int kDoubleLanes = static_cast<int>(hn::MaxLanes(kDoubles));
 
-// Transposition goes by squares of this side.
-constexpr int kSquare = HWY_TARGET == HWY_SCALAR ? 1 : 4;
-constexpr hn::CappedTag<float, kSquare> kQuad;
-using Quad = hn::Vec<hn::CappedTag<float, kSquare>>;
 // Frames lie pages apart, where the processor does not prefetch by itself.
 constexpr int kAheadFrames = 8;
 constexpr std::size_t kLineBytes = 64;
-
-HWY_INLINE void store_transposed(Quad (&rows)[kSquare], float* to, std::size_t pitch) {
-#if HWY_TARGET != HWY_SCALAR
-  DAQLOOP_UNROLL
-  for (int round = 0; round < 2; ++round) {
-    const Quad a = rows[0], b = rows[1], c = rows[2], d = rows[3];
-    rows[0] = hn::InterleaveLower(kQuad, a, c);
-    rows[1] = hn::InterleaveUpper(kQuad, a, c);
-    rows[2] = hn::InterleaveLower(kQuad, b, d);
-    rows[3] = hn::InterleaveUpper(kQuad, b, d);
-  }
-#endif
-  DAQLOOP_UNROLL
-  for (int i = 0; i < kSquare; ++i) hn::StoreU(rows[i], kQuad, to + i * pitch);
-}
 
 HWY_INLINE void prefetch(const void* first, std::size_t size_bytes) {
   const auto* bytes = static_cast<const char*>(first);
@@ -51,99 +32,128 @@ HWY_INLINE void prefetch(const void* first, std::size_t size_bytes) {
   __builtin_prefetch(bytes + size_bytes - 1, 0, 2);
 }
 
-template <class Sample>
-void read_samples(const Block& block, Span pixels, int first_frame, int frames, Traces to) {
-  const auto row_at = [&](int t) {
-    const std::size_t frame =
-        std::clamp(first_frame + t, 0, static_cast<int>(block.shape.frames) - 1);
-    return block.samples.data() + (frame * block.mask.size() + pixels.first) * sizeof(Sample);
-  };
-  for (int t = 0; t < frames; t += kSquare) {
-    const std::uint8_t* from[kSquare];
+// Transposition goes by squares whose rows have 16 bytes.
+template <class Value>
+constexpr int kSquare = HWY_TARGET == HWY_SCALAR ? 1 : 16 / sizeof(Value);
+template <class Value>
+using SquareRow = hn::CappedTag<Value, kSquare<Value>>;
+
+template <class Value, class LoadRow>
+HWY_INLINE void transpose(LoadRow load_row, Value* to, std::size_t pitch) {
+  constexpr int kRows = kSquare<Value>;
+  constexpr SquareRow<Value> kRow;
+  hn::Vec<SquareRow<Value>> rows[kRows];
+  DAQLOOP_UNROLL
+  for (int i = 0; i < kRows; ++i) rows[i] = load_row(i);
+#if HWY_TARGET != HWY_SCALAR
+  DAQLOOP_UNROLL
+  for (int round = 0; round < std::countr_zero(unsigned{kRows}); ++round) {
+    decltype(rows) mixed;
     DAQLOOP_UNROLL
-    for (int i = 0; i < kSquare; ++i) {
+    for (int i = 0; i < kRows; i += 2) {
+      mixed[i] = hn::InterleaveLower(kRow, rows[i / 2], rows[(kRows + i) / 2]);
+      mixed[i + 1] = hn::InterleaveUpper(kRow, rows[i / 2], rows[(kRows + i) / 2]);
+    }
+    DAQLOOP_UNROLL
+    for (int i = 0; i < kRows; ++i) rows[i] = mixed[i];
+  }
+#endif
+  DAQLOOP_UNROLL
+  for (int i = 0; i < kRows; ++i) hn::StoreU(rows[i], kRow, to + i * pitch);
+}
+
+// A row's last square overlaps the one before it.
+template <class Sample>
+void read_samples(const Block& block, Span pixels, int first_frame, int frames, Traces<Code> to) {
+  constexpr int kRows = kSquare<Code>;
+  const int last_frame = static_cast<int>(block.shape.frames) - 1;
+  const std::size_t frame_bytes = block.mask.size() * sizeof(Sample);
+  const std::uint8_t* samples = &block.samples[pixels.first * sizeof(Sample)];
+  const auto row_at = [&](int t) {
+    return samples + std::clamp(first_frame + t, 0, last_frame) * frame_bytes;
+  };
+  for (int t = 0; t < frames; t += kRows) {
+    const std::uint8_t* from[kRows];
+    DAQLOOP_UNROLL
+    for (int i = 0; i < kRows; ++i) {
       from[i] = row_at(t + i);
       prefetch(row_at(t + i + 2 * kAheadFrames), pixels.count * sizeof(Sample));
     }
-    Sample samples[kSquare];  // Copied, since the caller's bytes need not be aligned.
-    std::size_t pixel = 0;
-    for (; pixel + kSquare <= pixels.count; pixel += kSquare) {
-      Quad rows[kSquare];
-      DAQLOOP_UNROLL
-      for (int i = 0; i < kSquare; ++i) {
-        std::memcpy(samples, from[i] + pixel * sizeof(Sample), sizeof(samples));
-        const auto narrow = hn::LoadU(hn::CappedTag<Sample, kSquare>(), samples);
-        rows[i] =
-            hn::ConvertTo(kQuad, hn::PromoteTo(hn::CappedTag<std::int32_t, kSquare>(), narrow));
-      }
-      store_transposed(rows, to[pixel] + t, to.pitch);
+    for (std::size_t next = 0; pixels.count >= kRows && next < pixels.count; next += kRows) {
+      const std::size_t pixel = std::min(next, pixels.count - kRows);
+      const auto load_row = [&](int i) HWY_ATTR {
+        if constexpr (sizeof(Sample) == 1) {
+          return hn::PromoteTo(SquareRow<Code>(),
+                               hn::LoadU(hn::CappedTag<Sample, kRows>(), from[i] + pixel));
+        } else {
+          return hn::LoadU(SquareRow<Code>(), reinterpret_cast<const Code*>(from[i]) + pixel);
+        }
+      };
+      transpose(load_row, to[pixel] + t, to.pitch);
     }
-    for (; pixel < pixels.count; ++pixel) {
-      DAQLOOP_UNROLL
-      for (int i = 0; i < kSquare; ++i) {
-        Sample sample = 0;
-        std::memcpy(&sample, from[i] + pixel * sizeof(Sample), sizeof(sample));
-        to[pixel][t + i] = sample;
-      }
+    for (std::size_t pixel = 0; pixels.count < kRows && pixel < pixels.count; ++pixel) {
+      for (int i = 0; i < kRows; ++i)
+        to[pixel][t + i] = reinterpret_cast<const Sample*>(from[i])[pixel];
     }
   }
 }
 
-void read(const Block& block, Span pixels, int first_frame, int frames, Traces to) {
-  const auto use =
-      block.shape.sample_bytes == 1 ? read_samples<std::uint8_t> : read_samples<std::uint16_t>;
+void read(const Block& block, Span pixels, int first_frame, int frames, Traces<Code> to) {
+  const auto use = block.shape.sample_bytes == 1 ? read_samples<std::uint8_t> : read_samples<Code>;
   use(block, pixels, first_frame, frames, to);
 }
 
-void write(Traces from, std::size_t pixels, int frames, float* to, std::size_t frame_pitch) {
-  for (int t = 0; t < frames; t += kSquare) {
-    const int count = std::min(kSquare, frames - t);
-    for (int ahead = t + kAheadFrames; ahead < std::min(t + kAheadFrames + kSquare, frames);
-         ++ahead) {
-      prefetch(to + ahead * frame_pitch, pixels * sizeof(float));
+void write(Traces<float> from, std::size_t pixels, int frames, float* to, std::size_t frame_pitch) {
+  constexpr int kRows = kSquare<float>;
+  int t = 0;
+  for (; pixels >= kRows && t + kRows <= frames; t += kRows) {
+    for (int i = t + kAheadFrames; i < std::min(t + kAheadFrames + kRows, frames); ++i) {
+      prefetch(to + i * frame_pitch, pixels * sizeof(float));
     }
-    std::size_t pixel = 0;
-    for (; count == kSquare && pixel + kSquare <= pixels; pixel += kSquare) {
-      Quad rows[kSquare];
-      DAQLOOP_UNROLL
-      for (int i = 0; i < kSquare; ++i) rows[i] = hn::LoadU(kQuad, from[pixel + i] + t);
-      store_transposed(rows, to + t * frame_pitch + pixel, frame_pitch);
+    for (std::size_t next = 0; next < pixels; next += kRows) {
+      const std::size_t pixel = std::min(next, pixels - kRows);
+      transpose([&](int i) HWY_ATTR { return hn::LoadU(SquareRow<float>(), from[pixel + i] + t); },
+                to + t * frame_pitch + pixel, frame_pitch);
     }
-    for (; pixel < pixels; ++pixel) {
-      for (int i = t; i < t + count; ++i) to[i * frame_pitch + pixel] = from[pixel][i];
-    }
+  }
+  for (; t < frames; ++t) {
+    for (std::size_t pixel = 0; pixel < pixels; ++pixel)
+      to[t * frame_pitch + pixel] = from[pixel][t];
   }
 }
 
-// to[t] = Σ weight * values[t], over what `term_at` gives. Several sums at once hide the latency.
-template <class Value, class TermAt>
-HWY_INLINE void combine(int terms, TermAt term_at, int frames, Value* to) {
-  constexpr hn::ScalableTag<Value> kTag;
-  constexpr std::ptrdiff_t kLanes = hn::MaxLanes(kTag);
-  constexpr int kSums = std::min<int>(8, kOverrun / kLanes);
-  for (std::ptrdiff_t t = 0; t < frames; t += kSums * kLanes) {
-    hn::Vec<hn::ScalableTag<Value>> sums[kSums];
+template <int kCount>
+HWY_INLINE auto load_codes(const Code* codes) {
+  return hn::PromoteTo(hn::CappedTag<std::int32_t, kCount>(),
+                       hn::LoadU(hn::CappedTag<Code, kCount>(), codes));
+}
+
+// Several sums at once hide the latency.
+constexpr int kSums = 8;
+
+HWY_INLINE void convolve(const Plan& plan, const double* from, int frames, double* to) {
+  for (int t = 0; t < frames; t += kSums * kDoubleLanes) {
+    Double sums[kSums];
     DAQLOOP_UNROLL
-    for (auto& sum : sums) sum = hn::Zero(kTag);
-    for (int i = 0; i < terms; ++i) {
-      const auto [values, weight] = term_at(i);
+    for (Double& sum : sums) sum = hn::Zero(kDoubles);
+    for (int i = 0; i <= 2 * plan.radius_frames; ++i) {
+      const Double weight = hn::Set(kDoubles, plan.smoothing[i]);
       DAQLOOP_UNROLL
       for (int k = 0; k < kSums; ++k) {
-        sums[k] =
-            hn::MulAdd(hn::Set(kTag, weight), hn::LoadU(kTag, values + t + k * kLanes), sums[k]);
+        sums[k] = hn::MulAdd(weight, hn::LoadU(kDoubles, from + t + i + k * kDoubleLanes), sums[k]);
       }
     }
     DAQLOOP_UNROLL
-    for (int k = 0; k < kSums; ++k) hn::StoreU(sums[k], kTag, to + t + k * kLanes);
+    for (int k = 0; k < kSums; ++k) hn::StoreU(sums[k], kDoubles, to + t + k * kDoubleLanes);
   }
 }
 
 HWY_INLINE double total(Double lanes) { return hn::GetLane(hn::SumOfLanes(kDoubles, lanes)); }
 
 // The sum is of integers and so exact: a constant trace becomes zeros.
-HWY_INLINE void subtract_mean(const float* raw, int frames, double* to) {
+HWY_INLINE void subtract_mean(const Code* raw, int frames, double* to) {
   const auto load = [&](int t) HWY_ATTR {
-    return hn::PromoteTo(kDoubles, hn::LoadU(hn::CappedTag<float, kDoubleLanes>(), raw + t));
+    return hn::PromoteTo(kDoubles, load_codes<kDoubleLanes>(raw + t));
   };
   Double sums = hn::Zero(kDoubles);
   int t = 0;
@@ -156,13 +166,12 @@ HWY_INLINE void subtract_mean(const float* raw, int frames, double* to) {
   for (t = 0; t < frames; t += kDoubleLanes) hn::StoreU(hn::Sub(load(t), mean), kDoubles, to + t);
 }
 
-Totals smooth(const Plan& plan, const float* raw, int frames, double* held, double* to) {
+Totals smooth(const Plan& plan, const Code* raw, int frames, double* held, double* to) {
   const int radius = plan.radius_frames;
   subtract_mean(raw, frames, held + radius);
   std::fill_n(held, radius, held[radius]);
   std::fill_n(held + radius + frames, radius + kOverrun, held[radius + frames - 1]);
-  const auto term_at = [&](int i) { return std::pair(held + i, plan.smoothing[i]); };
-  combine(2 * radius + 1, term_at, frames, to);
+  convolve(plan, held, frames, to);
   std::fill_n(to - kZeros, kZeros, 0);
   std::fill_n(to + frames, kZeros, 0);
 
@@ -185,11 +194,17 @@ HWY_FLATTEN std::int16_t link(const Plan& plan, int frames, const Trace& a, cons
     DAQLOOP_UNROLL
     for (Double& sum : sums) sum = hn::Zero(kDoubles);
     const double* shifted = b.values + first - reach;
-    for (std::ptrdiff_t t = 0; t < frames; t += kDoubleLanes) {
-      const Double values = hn::LoadU(kDoubles, a.values + t);
+    // Shifting `a` by whole fours and `b` by the rest takes 7 loads for 12 lags, most of them
+    // aligned.
+    for (std::ptrdiff_t t = 0; t < frames + kLagGroup - 4; t += kDoubleLanes) {
       DAQLOOP_UNROLL
-      for (int k = 0; k < kLagGroup; ++k) {
-        sums[k] = hn::MulAdd(values, hn::LoadU(kDoubles, shifted + t + k), sums[k]);
+      for (int ones = 0; ones < 4; ++ones) {
+        const Double late = hn::LoadU(kDoubles, shifted + t + ones);
+        DAQLOOP_UNROLL
+        for (int fours = 0; fours < kLagGroup; fours += 4) {
+          Double& sum = sums[fours + ones];
+          sum = hn::MulAdd(hn::LoadU(kDoubles, a.values + t - fours), late, sum);
+        }
       }
     }
     DAQLOOP_UNROLL
@@ -198,9 +213,32 @@ HWY_FLATTEN std::int16_t link(const Plan& plan, int frames, const Trace& a, cons
   return find_delay(plan, frames, a, b, correlation + reach);
 }
 
-void average(std::span<const Term> terms, int frames, float* to) {
-  combine(
-      static_cast<int>(terms.size()), [&](int i) { return terms[i]; }, frames, to);
+// Each value is loaded once, for its own frame's sum and for that of the frame before.
+void average(std::span<const Term> terms, int frames, float* spare, float* to) {
+  constexpr int kVectors = kSums / 2;
+  for (int t = 0; t <= frames; t += kVectors * kFloatLanes) {
+    Float own[kVectors], next[kVectors];
+    DAQLOOP_UNROLL
+    for (int k = 0; k < kVectors; ++k) own[k] = next[k] = hn::Zero(kFloats);
+    for (const Term& term : terms) {
+      DAQLOOP_UNROLL
+      for (int k = 0; k < kVectors; ++k) {
+        const Float values =
+            hn::ConvertTo(kFloats, load_codes<kFloatLanes>(term.values + t + k * kFloatLanes));
+        own[k] = hn::MulAdd(hn::Set(kFloats, term.weight), values, own[k]);
+        next[k] = hn::MulAdd(hn::Set(kFloats, term.next_weight), values, next[k]);
+      }
+    }
+    DAQLOOP_UNROLL
+    for (int k = 0; k < kVectors; ++k) {
+      hn::StoreU(own[k], kFloats, to + t + k * kFloatLanes);
+      hn::StoreU(next[k], kFloats, spare + t + k * kFloatLanes);
+    }
+  }
+  for (int t = 0; t < frames; t += kFloatLanes) {
+    hn::StoreU(hn::Add(hn::LoadU(kFloats, to + t), hn::LoadU(kFloats, spare + t + 1)), kFloats,
+               to + t);
+  }
 }
 
 template <int kCount>

@@ -11,29 +11,36 @@ namespace daqloop::kernels::optical::cpu {
 inline constexpr int kOverrun = 64;
 
 /// Traces that start `pitch` apart.
+template <class Value>
 struct Traces {
-  float* first;
+  Value* first;
   std::size_t pitch;
-  [[nodiscard]] float* operator[](std::size_t trace) const { return first + trace * pitch; }
+  [[nodiscard]] Value* operator[](std::size_t trace) const { return first + trace * pitch; }
 };
+
+/// Raw traces stay this narrow, so that a strip's rows fit the second-level cache.
+using Code = std::uint16_t;
 
 /// A trace's weighted part in an average.
 struct Term {
-  const float* values;
+  const Code* values;
   float weight;
+  float next_weight;  ///< Of the following frame.
 };
 
 /// For the best instruction set of this machine.
 struct Loops {
   /// `pixels` consecutive traces from frames of the block, which holds its ends beyond them.
-  void (*read)(const Block& block, Span pixels, int first_frame, int frames, Traces to);
+  void (*read)(const Block& block, Span pixels, int first_frame, int frames, Traces<Code> to);
   /// The other way round, into frames that start `frame_pitch` apart.
-  void (*write)(Traces from, std::size_t pixels, int frames, float* to, std::size_t frame_pitch);
+  void (*write)(Traces<float> from, std::size_t pixels, int frames, float* to,
+                std::size_t frame_pitch);
   /// `held` is scratch, for the frames and the radius either way. Writes the kZeros too.
-  Totals (*smooth)(const Plan& plan, const float* raw, int frames, double* held, double* to);
+  Totals (*smooth)(const Plan& plan, const Code* raw, int frames, double* held, double* to);
   /// The delay between two smoothed traces.
   std::int16_t (*link)(const Plan& plan, int frames, const Trace& a, const Trace& b);
-  void (*average)(std::span<const Term> terms, int frames, float* to);
+  /// `spare` is scratch, for one frame more.
+  void (*average)(std::span<const Term> terms, int frames, float* spare, float* to);
   /// to[t] is the median of the `count` values from from[t] on.
   void (*median)(const float* from, int count, int frames, float* to);
 };
