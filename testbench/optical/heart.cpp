@@ -17,7 +17,7 @@ using sim::optical::HeartPlan;
 using sim::optical::Wave;
 
 // Below this, rounding to codes is no longer noise of a known size.
-constexpr double kLeastShotCodes = 0.4;
+constexpr double kLeastShotCodes = 0.55;
 
 ParameterTable camera_parameters() {
   constexpr Owner kSource = Owner::source;
@@ -84,8 +84,9 @@ ParameterTable limit_parameters() {
             "Its direction's mean error; twice that for the rms."),
       limit("check.drift_percent", 1, 100,
             "The rms drift that may be left, of a beat's amplitude."),
-      limit("check.noise_percent", 5, 1000,
-            "How much more noise than the plain Gaussian may stay."),
+      limit("check.upstroke_noise_percent", 50, 1e6,
+            "The rms error that may stay on upstrokes, of the raw noise."),
+      limit("check.noise_percent", 5, 1e6, "How much more noise than the plain Gaussian may stay."),
       limit("check.plain_widening_percent", 0, 1000,
             "The least that the plain Gaussian must add to the rise time, to show that the wave "
             "is a hard one; 0 for no check."),
@@ -101,6 +102,7 @@ PhysicsLimits limits_of(const Parameters& parameters) {
           .velocity_percent = parameters.number("check.velocity_percent"),
           .direction_degrees = parameters.number("check.direction_degrees"),
           .drift_percent = parameters.number("check.drift_percent"),
+          .upstroke_noise_percent = parameters.number("check.upstroke_noise_percent"),
           .noise_percent = parameters.number("check.noise_percent"),
           .plain_widening_percent = parameters.number("check.plain_widening_percent")};
 }

@@ -19,9 +19,13 @@ struct PhysicsLimits {
   double velocity_percent = 0;
   double direction_degrees = 0;
   double drift_percent = 0;
+  double upstroke_noise_percent = 0;
   double noise_percent = 0;
   double plain_widening_percent = 0;
 };
+
+/// For messages.
+std::string place(const sim::optical::HeartPlan& plan, std::size_t pixel, double time_ms);
 
 /// Tissue that has no dead or saturated pixel, nor the wave's focus or core, within this many rows
 /// and columns. There is no truth for what the filter makes of those.
@@ -35,9 +39,9 @@ class Errors {
       : name_(std::move(name)), unit_(std::move(unit)), limit_(limit) {}
 
   /// Leaves out NaN, which is for the coverage to judge.
-  void add(double error);
+  void add(double error, std::size_t pixel, double time_ms);
   /// The mean must lie within the limit, the rms within twice, and nearly all within ten times.
-  void conclude(Findings& findings) const;
+  void conclude(const Heart& heart, Findings& findings) const;
 
  private:
   std::string name_;
@@ -45,6 +49,11 @@ class Errors {
   double limit_;
   Moments moments_;
   std::uint64_t wild_ = 0;
+  struct {
+    double error = 0;
+    std::size_t pixel = 0;
+    double time_ms = 0;
+  } worst_;
 };
 
 /// Polarity, beats, coverage and each map.

@@ -58,12 +58,14 @@ void examine_delays(const Heart& heart, const Observation& seen, double limit_fr
   const HeartPlan& plan = heart.plan();
   const Mask sound = sound_pixels(heart, 0);
   Errors errors("delay", "frames", limit_frames);
+  double window_ms = 0;
   const auto add = [&](std::size_t from, std::size_t to, std::int16_t steps) {
     if (sound[from] == 0 || sound[to] == 0) return;
     const double apart_ms = heart.activation_ms(to, 0) - heart.activation_ms(from, 0);
     const double true_frames = std::remainder(apart_ms, plan.cycle_ms) / plan.frame_ms;
     const double error = static_cast<double>(steps) / kStepsPerFrame - true_frames;
-    errors.add(true_frames < 0 ? -error : error);  // So that those too near to 0 do not cancel.
+    // Turned, so that those too near to 0 do not cancel.
+    errors.add(true_frames < 0 ? -error : error, from, window_ms);
   };
   for (const Delays& delays : seen.delays) {
     for (std::size_t pixel = 0; pixel < sound.size(); ++pixel) {
@@ -71,8 +73,9 @@ void examine_delays(const Heart& heart, const Observation& seen, double limit_fr
       if (pixel + plan.columns < sound.size())
         add(pixel, pixel + plan.columns, delays.down.at(pixel));
     }
+    window_ms += static_cast<double>(seen.filter.settings.window_frames) * plan.frame_ms;
   }
-  errors.conclude(findings);
+  errors.conclude(heart, findings);
 }
 
 // What is left of the true resting level's change once the host's drift is taken from it.
@@ -187,14 +190,14 @@ struct Noise {
   Moments plain_error;
 };
 
-struct Comparison {
+struct TwoFilters {
   Noise overall;
   Noise upstrokes;
   std::vector<float> plain;  // The band's video, and the pixels that it has.
   Mask mask;
 };
 
-Comparison compare_filters(const Heart& heart, const Observation& seen, const Region& band,
+TwoFilters compare_filters(const Heart& heart, const Observation& seen, const Region& band,
                            const Mask& sound) {
   const HeartPlan& plan = heart.plan();
   const auto time_ms = [&](std::size_t frame) {
@@ -213,7 +216,12 @@ Comparison compare_filters(const Heart& heart, const Observation& seen, const Re
            (1 + plan.change_share * heart.excitation(pixel, time_ms(frame)));
   });
   const auto width = static_cast<std::size_t>(seen.filter.settings.median_frames);
-  Comparison found{.plain = std::vector<float>(band.samples()), .mask = Mask(band.pixels())};
+  // Shifts and medians that reach past an end of the video have nothing true to read.
+  const std::size_t end_frames = std::min(
+      band.frames.count / 4,
+      width / 2 + static_cast<std::size_t>(2 * kReachPixels * seen.filter.settings.max_delay_steps /
+                                           kStepsPerFrame));
+  TwoFilters found{.plain = std::vector<float>(band.samples()), .mask = Mask(band.pixels())};
   for (std::size_t index = 0; index < band.pixels(); ++index) {
     const std::size_t row = band.rows.first + index / band.columns.count;
     const std::size_t column = band.columns.first + index % band.columns.count;
@@ -228,6 +236,7 @@ Comparison compare_filters(const Heart& heart, const Observation& seen, const Re
     const double percent = 100 / (own_codes * std::abs(plan.change_share));
     for (std::size_t frame = 0; frame < plain.size(); ++frame) {
       found.plain[frame * band.pixels() + index] = static_cast<float>(plain[frame]);
+      if (frame < end_frames || frame + end_frames >= plain.size()) continue;
       const double truth = clean.at(row, column)[frame];
       const auto add_to = [&](Noise& noise) {
         noise.raw.add(percent * (raw.at(row, column)[frame] - truth));
@@ -244,20 +253,20 @@ Comparison compare_filters(const Heart& heart, const Observation& seen, const Re
   return found;
 }
 
-void examine_noise(const Comparison& found, double limit_percent, Findings& findings) {
+void examine_noise(const TwoFilters& found, const PhysicsLimits& limits, Findings& findings) {
   const Noise& all = found.overall;
   findings.checks.push_back(
       {"noise_against_plain", CheckKind::physics, all.raw.count(),
-       100 * (all.filtered.rms() / all.plain.rms() - 1), limit_percent,
+       100 * (all.filtered.rms() / all.plain.rms() - 1), limits.noise_percent,
        fmt::format(
            "% more noise than the plain Gaussian leaves: {:.3g}% of a beat against {:.3g}%, "
            "from {:.3g}%",
            all.filtered.rms(), all.plain.rms(), all.raw.rms())});
   const Noise& steep = found.upstrokes;
-  findings.checks.push_back(
-      {"upstroke_noise", CheckKind::physics, steep.raw.count(), steep.filtered.rms(),
-       steep.raw.rms() / 2,
-       "rms error on upstrokes in % of a beat; the limit is half the raw one"});
+  findings.checks.push_back({"upstroke_noise", CheckKind::physics, steep.raw.count(),
+                             100 * steep.filtered.rms() / steep.raw.rms(),
+                             limits.upstroke_noise_percent,
+                             "rms error on upstrokes, in % of the raw noise"});
   findings.metrics["raw_noise_percent"] = all.raw.rms();
   findings.metrics["noise_percent"] = all.filtered.rms();
   findings.metrics["plain_noise_percent"] = all.plain.rms();
@@ -268,7 +277,7 @@ void examine_noise(const Comparison& found, double limit_percent, Findings& find
 
 // By the same maps as the phase-shift filter's rise time.
 void examine_plain_rise(const Heart& heart, const Observation& seen, const Region& band,
-                        const Comparison& found, double least_percent, Findings& findings) {
+                        const TwoFilters& found, double least_percent, Findings& findings) {
   VideoStore video(band.rows.count, band.columns.count, sizeof(float), seen.room);
   video.write_floats(video.whole(band.frames), found.plain);
   host::optical::MapSettings settings = seen.maps;
@@ -296,8 +305,8 @@ void examine_filtering(const Heart& heart, const PhysicsLimits& limits, const Ob
   examine_drift(heart, seen, limits.drift_percent, findings);
   const Mask sound = sound_pixels(heart, kReachPixels);
   const Region band = choose_band(heart.plan(), sound);
-  const Comparison found = compare_filters(heart, seen, band, sound);
-  examine_noise(found, limits.noise_percent, findings);
+  const TwoFilters found = compare_filters(heart, seen, band, sound);
+  examine_noise(found, limits, findings);
   examine_plain_rise(heart, seen, band, found, limits.plain_widening_percent, findings);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <numbers>
 #include <optional>
 #include <set>
@@ -17,9 +18,10 @@ using host::optical::Polarity;
 using sim::optical::HeartPlan;
 using sim::optical::Wave;
 
-constexpr double kRmsLimits = 2;
-constexpr double kWildLimits = 10;
-constexpr double kWildPercent = 0.01;
+// Of the tissue. The maps draw their lines at 75% for a whole beat, and at 5% for any.
+constexpr double kSurelyWholeShare = 0.85;
+constexpr double kPossiblyWholeShare = 0.65;
+constexpr double kSurelyMappedShare = 0.1;
 
 // Counts items, and keeps the first that is wrong.
 class Tally {
@@ -38,11 +40,6 @@ class Tally {
   std::uint64_t wrong_ = 0;
   std::string first_;
 };
-
-std::string place(const HeartPlan& plan, std::size_t pixel, double time_ms) {
-  return fmt::format("at row {}, column {}, {:.1f} ms", pixel / plan.columns, pixel % plan.columns,
-                     time_ms);
-}
 
 double last_frame_ms(const HeartPlan& plan) {
   return static_cast<double>(plan.frames - 1) * plan.frame_ms;
@@ -77,29 +74,41 @@ int finite_values(const Beat& beat, std::size_t pixel) {
       [](float value) { return std::isfinite(value); }));
 }
 
-// How many whole beats there may be: those that are well inside, up to those barely so.
-std::pair<std::size_t, std::size_t> whole_beats(const Heart& heart, const Mask& tissue) {
-  const HeartPlan& plan = heart.plan();
-  const double video_ms = last_frame_ms(plan);
+// The shares of the tissue in which the video holds a beat.
+struct Presence {
+  double sure = 0;      // Well inside.
+  double possible = 0;  // From activation to half recovery.
+};
+
+std::map<std::int64_t, Presence> presence_of_beats(const Heart& heart, const Mask& tissue) {
+  const double video_ms = last_frame_ms(heart.plan());
+  std::map<std::int64_t, Presence> beats;
+  for (std::size_t pixel = 0; pixel < tissue.size(); ++pixel) {
+    if (tissue[pixel] == 0) continue;
+    const std::int64_t last = heart.nearest_beat(pixel, video_ms);
+    for (std::int64_t beat = heart.nearest_beat(pixel, 0); beat <= last; ++beat) {
+      const double start_ms = heart.activation_ms(pixel, beat);
+      const double end_ms = start_ms + apd_ms(heart, pixel, beat, heart.plan().durations.apd50_ms);
+      beats[beat].sure += is_well_inside(heart, pixel, beat) ? 1 : 0;
+      beats[beat].possible += start_ms >= 0 && end_ms <= video_ms ? 1 : 0;
+    }
+  }
+  const auto pixels = static_cast<double>(std::ranges::count(tissue, 1));
+  for (auto& [beat, presence] : beats)
+    presence = {presence.sure / pixels, presence.possible / pixels};
+  return beats;
+}
+
+// A beat that is cut off in few pixels may count as whole or not.
+std::pair<std::size_t, std::size_t> whole_beats(const Heart& heart) {
   std::size_t least = 0;
   std::size_t most = 0;
-  const auto first = static_cast<std::int64_t>(-plan.first_beat_ms / plan.cycle_ms) - 1;
-  for (std::int64_t beat = first; beat <= std::llround(video_ms / plan.cycle_ms); ++beat) {
-    bool is_sure = true;
-    bool is_possible = true;
-    for (std::size_t pixel = 0; pixel < tissue.size() && is_possible; ++pixel) {
-      if (tissue[pixel] == 0) continue;
-      const double start_ms = heart.activation_ms(pixel, beat);
-      const double end_ms = start_ms + apd_ms(heart, pixel, beat, plan.durations.apd50_ms);
-      is_sure = is_sure && is_well_inside(heart, pixel, beat);
-      is_possible = start_ms >= 0 && end_ms <= video_ms;
-    }
-    least += is_sure && is_possible ? 1 : 0;
-    most += is_possible ? 1 : 0;
+  for (const auto& [beat, presence] : presence_of_beats(heart, sound_pixels(heart, 0))) {
+    least += presence.sure >= kSurelyWholeShare ? 1 : 0;
+    most += presence.possible >= kPossiblyWholeShare ? 1 : 0;
   }
   // Where a spiral's turn ends is a matter of choice.
-  if (plan.wave == Wave::spiral) return {least - std::min<std::size_t>(least, 1), most + 1};
-  return {least, most};
+  return {least, heart.plan().wave == Wave::spiral ? most + 1 : most};
 }
 
 void examine_beats(const Heart& heart, const Observation& seen, Findings& findings) {
@@ -111,7 +120,7 @@ void examine_beats(const Heart& heart, const Observation& seen, Findings& findin
                              fmt::format("1 unless beats are found, beyond doubt, to {}",
                                          brightens ? "brighten" : "dim")});
 
-  const auto [least, most] = whole_beats(heart, sound_pixels(heart, 0));
+  const auto [least, most] = whole_beats(heart);
   const auto whole = static_cast<std::size_t>(std::ranges::count_if(seen.beats, &Beat::whole));
   const auto outside = [least = least, most = most](std::size_t count) {
     return std::abs(static_cast<double>(count) -
@@ -132,6 +141,7 @@ void examine_coverage(const Heart& heart, const Observation& seen, Findings& fin
   const Mask tissue = sound_pixels(heart, 0);
   const bool is_paced = plan.wave != Wave::spiral;
   std::vector<std::optional<std::int64_t>> true_beats(seen.beats.size());
+  const auto presence = presence_of_beats(heart, tissue);
   Tally missing;
   Tally stray;
   for (std::size_t pixel = 0; pixel < tissue.size(); ++pixel) {
@@ -156,7 +166,8 @@ void examine_coverage(const Heart& heart, const Observation& seen, Findings& fin
     if (is_background) continue;
     const std::int64_t last = heart.nearest_beat(pixel, last_frame_ms(plan));
     for (std::int64_t beat = heart.nearest_beat(pixel, 0); beat <= last; ++beat) {
-      if (!is_well_inside(heart, pixel, beat)) continue;
+      if (!is_well_inside(heart, pixel, beat) || presence.at(beat).sure < kSurelyMappedShare)
+        continue;
       missing.add(mapped.contains(beat),
                   [&] { return place(plan, pixel, heart.activation_ms(pixel, beat)); });
     }
@@ -184,28 +195,37 @@ void examine_durations(const Heart& heart, const PhysicsLimits& limits, const Ob
       const std::int64_t number = heart.nearest_beat(pixel, time_ms);
       const double codes = heart.pixels()[pixel].resting_codes * std::abs(plan.change_share) *
                            heart.unbleached(time_ms);
-      activation.add(time_ms - heart.activation_ms(pixel, number));
-      apd50.add(beat.apd50_ms[pixel] - apd_ms(heart, pixel, number, plan.durations.apd50_ms));
-      apd80.add(beat.apd80_ms[pixel] - apd_ms(heart, pixel, number, plan.durations.apd80_ms));
-      rise.add(100 * (beat.rise_ms[pixel] / rise_ms - 1));
-      amplitude.add(100 * (beat.amplitude[pixel] / codes - 1));
+      activation.add(time_ms - heart.activation_ms(pixel, number), pixel, time_ms);
+      apd50.add(beat.apd50_ms[pixel] - apd_ms(heart, pixel, number, plan.durations.apd50_ms), pixel,
+                time_ms);
+      apd80.add(beat.apd80_ms[pixel] - apd_ms(heart, pixel, number, plan.durations.apd80_ms), pixel,
+                time_ms);
+      rise.add(100 * (beat.rise_ms[pixel] / rise_ms - 1), pixel, time_ms);
+      amplitude.add(100 * (beat.amplitude[pixel] / codes - 1), pixel, time_ms);
     }
   }
   for (const Errors* errors : {&activation, &apd50, &apd80, &rise, &amplitude})
-    errors->conclude(findings);
+    errors->conclude(heart, findings);
   findings.metrics["true_rise_ms"] = rise_ms;
 }
 
-// The map has the same wave all round, as far as the fit of the velocity reaches.
+// The map has the same wave all round, as far as the fit of the velocity reaches, and that wave
+// does not turn sharply.
 bool is_surrounded(const Heart& heart, const Beat& beat, std::size_t pixel, std::size_t reach) {
   const HeartPlan& plan = heart.plan();
   const std::size_t row = pixel / plan.columns;
   const std::size_t column = pixel % plan.columns;
   if (std::min({row, column, plan.rows - 1 - row, plan.columns - 1 - column}) < reach) return false;
+  const Heart::Pixel& centre = heart.pixels()[pixel];
+  const auto square = [](double right, double down) { return right * right + down * down; };
+  const double most_turn = square(centre.right_ms, centre.down_ms) / 4;
   for (std::size_t y = row - reach; y <= row + reach; ++y) {
     for (std::size_t x = column - reach; x <= column + reach; ++x) {
       const float apart_ms = beat.activation_ms[y * plan.columns + x] - beat.activation_ms[pixel];
       if (!(std::abs(apart_ms) < plan.cycle_ms / 2)) return false;
+      const Heart::Pixel& other = heart.pixels()[y * plan.columns + x];
+      if (square(other.right_ms - centre.right_ms, other.down_ms - centre.down_ms) > most_turn)
+        return false;
     }
   }
   return true;
@@ -226,64 +246,23 @@ void examine_velocity(const Heart& heart, const PhysicsLimits& limits, const Obs
       const double down = beat.velocity_down_cm_s[pixel];
       const double true_cm_s =
           100 * heart.plan().pixel_mm / std::hypot(truth.right_ms, truth.down_ms);
-      speed.add(100 * (std::hypot(right, down) / true_cm_s - 1));
+      const double time_ms = beat.activation_ms[pixel];
+      speed.add(100 * (std::hypot(right, down) / true_cm_s - 1), pixel, time_ms);
       direction.add(180 / std::numbers::pi *
-                    std::atan2(truth.right_ms * down - truth.down_ms * right,
-                               truth.right_ms * right + truth.down_ms * down));
+                        std::atan2(truth.right_ms * down - truth.down_ms * right,
+                                   truth.right_ms * right + truth.down_ms * down),
+                    pixel, time_ms);
       if (!is_surrounded(heart, beat, pixel, reach)) continue;
-      missing.add(std::isfinite(right + down),
-                  [&] { return place(heart.plan(), pixel, beat.activation_ms[pixel]); });
+      missing.add(std::isfinite(right + down), [&] { return place(heart.plan(), pixel, time_ms); });
     }
   }
   findings.checks.push_back(
       missing.check("velocity_coverage", "pixels amid a wave that lack a velocity"));
-  speed.conclude(findings);
-  direction.conclude(findings);
+  speed.conclude(heart, findings);
+  direction.conclude(heart, findings);
 }
 
 }  // namespace
-
-Mask sound_pixels(const Heart& heart, int reach_pixels) {
-  const HeartPlan& plan = heart.plan();
-  const auto reach = static_cast<std::size_t>(reach_pixels);
-  // In a spiral's core, neighbours are more than half a rise time apart by their angle alone.
-  const double core_pixels =
-      plan.wave == Wave::spiral ? plan.cycle_ms / (std::numbers::pi * plan.durations.rise_ms) : 0;
-  Mask sound = heart.mask();
-  for (std::size_t pixel = 0; pixel < sound.size(); ++pixel) {
-    const Heart::Pixel& truth = heart.pixels()[pixel];
-    if (truth.kind < Heart::Kind::dead && truth.radius_pixels >= std::max(1.0, core_pixels))
-      continue;
-    const std::size_t row = pixel / plan.columns;
-    const std::size_t column = pixel % plan.columns;
-    const std::size_t left = column - std::min(column, reach);
-    const std::size_t width = std::min(plan.columns, column + reach + 1) - left;
-    for (std::size_t y = row - std::min(row, reach); y < std::min(plan.rows, row + reach + 1); ++y)
-      std::fill_n(&sound[y * plan.columns + left], width, 0);
-  }
-  return sound;
-}
-
-void Errors::add(double error) {
-  if (std::isnan(error)) return;
-  moments_.add(error);
-  if (std::abs(error) > kWildLimits * limit_) ++wild_;
-}
-
-void Errors::conclude(Findings& findings) const {
-  const std::uint64_t count = moments_.count();
-  const double wild_percent = 100 * static_cast<double>(wild_) / static_cast<double>(count);
-  findings.checks.push_back({name_ + "_bias", CheckKind::physics, count, std::abs(moments_.mean()),
-                             limit_,
-                             fmt::format("mean error: {:+.3g} {}", moments_.mean(), unit_)});
-  findings.checks.push_back({name_ + "_spread", CheckKind::physics, count, moments_.rms(),
-                             kRmsLimits * limit_, "rms error in " + unit_});
-  findings.checks.push_back(
-      {name_ + "_outliers", CheckKind::physics, count, wild_percent, kWildPercent,
-       fmt::format("% of values that are off by more than {:g} {}", kWildLimits * limit_, unit_)});
-  findings.metrics[fmt::format("{}_bias_{}", name_, unit_)] = moments_.mean();
-  findings.metrics[fmt::format("{}_error_rms_{}", name_, unit_)] = moments_.rms();
-}
 
 void examine_maps(const Heart& heart, const PhysicsLimits& limits, const Observation& seen,
                   Findings& findings) {
