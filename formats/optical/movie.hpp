@@ -34,7 +34,8 @@ class Movie {
  public:
   virtual ~Movie() = default;
   [[nodiscard]] virtual const MovieInfo& info() const = 0;
-  /// [row][column], as stored. Fastest in order. Throws InputError for damage.
+  /// [row][column], as stored, so floats may be NaN. Fastest in order. Throws InputError for
+  /// damage.
   virtual void read(std::size_t frame, std::span<double> samples) = 0;
 };
 

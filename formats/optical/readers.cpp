@@ -5,6 +5,8 @@
 #include <cmath>
 #include <limits>
 
+#include "daqloop/formats/text_file.hpp"
+
 namespace daqloop::formats::optical {
 namespace {
 
@@ -88,6 +90,24 @@ void take_colour(const std::string& place, int chosen, std::span<const double> c
       }
     }
   }
+}
+
+std::string extension_of(const std::filesystem::path& path) {
+  return lower_case(path.extension().string());
+}
+
+std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  std::error_code error, ignored;
+  std::filesystem::directory_iterator entry(folder.empty() ? "." : folder, error);
+  for (; !error && entry != std::filesystem::directory_iterator(); entry.increment(error)) {
+    const std::filesystem::path name = entry->path().filename();
+    if (!name.string().starts_with('.') && !entry->is_directory(ignored))
+      files.push_back(folder / name);
+  }
+  if (error) throw InputError("{}: cannot list: {}", folder.string(), error.message());
+  std::sort(files.begin(), files.end());
+  return files;
 }
 
 }  // namespace daqloop::formats::optical

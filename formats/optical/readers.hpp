@@ -37,8 +37,20 @@ std::size_t choose_channel(const std::string& file, int chosen, std::size_t chan
 void take_colour(const std::string& place, int chosen, std::span<const double> colours,
                  std::span<double> samples);
 
+/// In lower case, with its dot.
+std::string extension_of(const std::filesystem::path& path);
+/// Sorted, and without folders and hidden files. Throws InputError if it cannot be listed.
+std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder);
+
 /// `whole` is false for one of a folder's files, whose metadata may describe them all.
 std::unique_ptr<Movie> open_tiff(BinaryFile file, int channel, bool whole);
 std::unique_ptr<Movie> open_npy(BinaryFile file, const MovieOptions& options);
+std::unique_ptr<Movie> open_png(BinaryFile file, int channel);
+/// A TIFF or a PNG, by its content; null for anything else.
+std::unique_ptr<Movie> open_image(const std::filesystem::path& path, int channel, bool whole);
+std::unique_ptr<Movie> open_folder(const std::filesystem::path& folder, int channel);
+std::unique_ptr<Movie> open_rsh(const std::filesystem::path& path, int channel);
+/// `path` is the .gsh or the .gsd.
+std::unique_ptr<Movie> open_gsd(const std::filesystem::path& path, int channel);
 
 }  // namespace daqloop::formats::optical

@@ -263,6 +263,9 @@ class Parser {
     for (const Text cell : split_cells(shape, ',')) {
       axes.push_back({axes.size() < names.size() ? names[axes.size()] : 'Q', count(cell)});
     }
+    stack_.rows_are_frames = axes.size() == 3 && axes[0].size == layout_.rows &&
+                             axes[1].size == 1 && axes[2].size == 1 && layout_.columns == 1 &&
+                             layout_.stored_samples == 1 && file_.pages() == 1;
     std::size_t left = std::size_t{layout_.rows} * layout_.columns * layout_.stored_samples;
     for (; left > 1 && !axes.empty() && axes.back().size > 0 && left % axes.back().size == 0;
          axes.pop_back()) {
@@ -271,7 +274,7 @@ class Parser {
     if (left > 1) return;  // Another program has changed the pages and kept the text.
     std::reverse(axes.begin(), axes.end());
     set_axes(axes);
-    stack_.repeats = true;
+    stack_.repeats = text_.find("\"truncated\": true") == kNowhere;
   }
 
   const TiffFile& file_;

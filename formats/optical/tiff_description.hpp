@@ -16,6 +16,7 @@ struct TiffDescription {
   bool repeats = false;          ///< More such stacks may follow in the file.
   bool several_files = false;    ///< Some of the planes are in other files.
   bool palette_is_for_display = false;
+  bool rows_are_frames = false;  ///< So tifffile stores a video of one pixel.
   double frame_rate_hz = 0;
   double pixel_mm = 0;
   std::vector<std::string> notes;

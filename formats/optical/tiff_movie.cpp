@@ -40,6 +40,11 @@ class TiffMovie : public MovieReader {
     info_.frame_rate_hz = stack_.frame_rate_hz;
     info_.pixel_mm = stack_.pixel_mm;
     info_.files = {tiff_.file().name()};
+    if (stack_.rows_are_frames) {
+      trace_.resize(layout_.rows);
+      read_plane(0, trace_);
+      std::swap(info_.frames, info_.rows);
+    }
     if (info_.frames == info_.rows && info_.columns >= 3 * info_.rows && info_.frames > 1) {
       info_.notes.emplace_back(
           "The TIFF's pages are read as frames, but its shape suggests (row, column, time): if so, "
@@ -106,6 +111,10 @@ class TiffMovie : public MovieReader {
   }
 
   void fetch(std::size_t frame, std::span<double> samples) override {
+    if (!trace_.empty()) {
+      samples[0] = trace_[frame];
+      return;
+    }
     const std::size_t step = stack_.channel_step;
     const std::size_t plane = (frame / step * stack_.channels + channel_) * step + frame % step;
     if (layout_.colours > 1) colours_.resize(samples.size() * layout_.colours);
@@ -143,6 +152,7 @@ class TiffMovie : public MovieReader {
   int colour_;                      // Within a plane.
   bool through_palette_ = false;
   std::vector<double> colours_;
+  std::vector<double> trace_;  // The whole video, if the rows are frames.
 };
 
 }  // namespace
