@@ -109,6 +109,22 @@ Survey survey_video(const TraceReader& reader, const Field& field, const MapSett
   return survey(moments, field.frames, settings);
 }
 
+std::vector<Upstroke> analyse(Trace& trace, const Survey& found, const MapSettings& settings,
+                              std::span<float> drift) {
+  std::vector<Rise> rises = find_rises(trace, found, settings);
+  remove_drift(trace, rises, drift);
+  if (rises.empty()) return {};
+  // Drift that nears a beat's height in each cycle may have hidden some, so look again without it.
+  double swing = 0;
+  for (const float coefficient : drift) swing += 2 * std::abs(coefficient);
+  if (swing > 0.3 * rises.front().height * static_cast<double>(rises.size())) {
+    rises = find_rises(trace, found, settings);
+    remove_drift(trace, rises, drift);
+  }
+  trace.smoothen(found.scale / 2);
+  return measure(trace, rises, settings);
+}
+
 Beat to_beat(const Wave& wave, const Field& field, const MapSettings& settings) {
   const double frame_ms = 1000 / settings.frame_rate_hz;
   const std::vector<float> none(field.rows * field.columns, NAN);
@@ -146,14 +162,10 @@ MapSummary map_beats(const VideoStore& filtered, const Mask& mask, const MapSett
   UpstrokeStore upstrokes(mask.size(), {room.memory_bytes / 4, room.scratch_folder});
   const float sign = found.positive ? 1 : -1;
   reader.each(sign, [&](std::size_t pixel, Trace& trace) {
-    const std::vector<Rise> rises = find_rises(trace, found, settings);
     const auto drift = std::span(summary.drift.coefficients).subspan(pixel * terms, terms);
-    remove_drift(trace, rises, drift);
+    const std::vector<Upstroke> measured = analyse(trace, found, settings, drift);
     for (float& coefficient : drift) coefficient *= sign;
-    if (rises.empty()) return;
-    trace.sum_up();
-    trace.smoothen(found.scale / 2);
-    upstrokes.put(pixel, measure(trace, rises, settings));
+    upstrokes.put(pixel, measured);
   });
 
   for (std::size_t pixel = 0; pixel < mask.size(); ++pixel)

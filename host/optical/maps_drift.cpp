@@ -1,5 +1,6 @@
 // A polynomial through a trace's resting level.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "daqloop/core/quantile.hpp"
@@ -39,17 +40,34 @@ struct Rest {
   double level;
 };
 
+/// The median slope where it is upwards, which would hide recoveries. A falling one may be theirs.
+double upward_creep(const Trace& trace) {
+  constexpr Frame kParts = 32;
+  const Frame length = trace.frames() / (kParts + 1);
+  if (length == 0) return 0;
+  std::array<double, kParts> steps{};
+  for (Frame i = 0; i < kParts; ++i) {
+    steps[i] =
+        trace.mean((i + 1) * length, (i + 2) * length) - trace.mean(i * length, (i + 1) * length);
+  }
+  return std::max(0.0, quantile(steps, 0.5)) / static_cast<double>(length);
+}
+
 /// From an upstroke until even an exponential tail is under 1%. The whole trace if none recovers.
 Frame busy_frames(const Trace& trace, std::span<const Rise> rises) {
+  const double creep = upward_creep(trace);
   std::vector<double> durations;
   for (std::size_t i = 0; i < rises.size(); ++i) {
     const Rise& rise = rises[i];
     const Frame end = i + 1 < rises.size() ? rises[i + 1].centre : trace.frames();
     const double foot = trace.smooth[trace.inside(rise.centre - 3 * rise.reach / 2)];
     Frame t = rise.centre + rise.reach;
-    while (t < end && trace.smooth[t] > foot + 0.5 * rise.height) ++t;
+    const auto left = [&] {
+      return trace.smooth[t] - foot - creep * static_cast<double>(t - rise.centre);
+    };
+    while (t < end && left() > 0.5 * rise.height) ++t;
     const Frame half = t;
-    while (t < end && trace.smooth[t] > foot + 0.2 * rise.height) ++t;
+    while (t < end && left() > 0.2 * rise.height) ++t;
     if (t < end)
       durations.push_back(static_cast<double>(t + 4 * (t - half) - rise.centre + rise.reach));
   }
@@ -126,9 +144,12 @@ void remove_drift(Trace& trace, std::span<const Rise> rises, std::span<float> co
     if (std::erase_if(rests, [&](const Rest& rest) { return excess(rest) > limit; }) == 0) break;
     curve = fit(rests, coefficients.size() + 1);
   }
+  std::array<float, LeastSquares::kMostTerms> found{};
   for (std::size_t i = 0; i < coefficients.size(); ++i)
-    coefficients[i] = static_cast<float>(curve[i + 1]);
-  subtract(coefficients, trace.values.size(), {0, trace.values.size()}, trace.values.data(), 1);
+    coefficients[i] += found[i] = static_cast<float>(curve[i + 1]);
+  subtract(std::span(found).first(coefficients.size()), trace.values.size(),
+           {0, trace.values.size()}, trace.values.data(), 1);
+  trace.sum_up();
 }
 
 void Drift::remove(const Region& region, std::span<float> samples) const {

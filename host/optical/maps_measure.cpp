@@ -114,7 +114,8 @@ double steepest(const Trace& trace, double from, double to) {
 Upstroke measure_one(const Trace& trace, const Rise& rise, Frame lowest, Frame highest,
                      const MapSettings& settings) {
   Upstroke result{.time = static_cast<double>(rise.centre),
-                  .reach = static_cast<float>(rise.reach)};
+                  .reach = static_cast<float>(rise.reach),
+                  .weak = rise.weak};
   lowest = std::max(lowest, rise.centre - 5 * rise.reach);
   const auto smooth = trace.smooth.begin();
   const Frame foot = std::min_element(smooth + lowest, smooth + rise.centre + 1) - smooth;
@@ -139,6 +140,8 @@ Upstroke measure_one(const Trace& trace, const Rise& rise, Frame lowest, Frame h
   const auto last_frame = static_cast<double>(trace.frames() - 1);
   const double settled = std::max(kSettledRises * (to - from), 1.0);
   if (!(to > from && half >= settled && half + settled <= last_frame)) return result;
+  // Near the video's end, a peak counts only if the trace has turned.
+  if (top + rise.reach / 2 >= trace.frames() - 1 && half + 2 * settled > last_frame) return result;
   const bool by_slope = settings.activation == Activation::steepest;
   const double time = by_slope ? steepest(trace, from, to) : half;
   if (std::isnan(time)) return result;
@@ -158,7 +161,7 @@ Upstroke measure_one(const Trace& trace, const Rise& rise, Frame lowest, Frame h
                                                up(settings.rise_from_percent / 100));
   result.apd50 = duration(0.5);
   result.apd80 = duration(0.2);
-  result.whole = !std::isnan(result.apd50) || highest < trace.frames() - 1 ? 1 : 0;
+  result.whole = !std::isnan(result.apd50) || highest < trace.frames() - 1;
   return result;
 }
 

@@ -11,7 +11,8 @@ namespace {
 
 constexpr double kActiveSigmas = 7.5;  // A pixel's typical rise, over its smoothed noise.
 constexpr double kRiseSigmas = 5;      // Any rise of such a pixel.
-constexpr double kLeastShare = 0.25;   // Of the typical rise.
+constexpr double kLeastShare = 0.12;   // Of the typical rise.
+constexpr double kWeakShare = 0.25;
 constexpr double kLongestReachSeconds = 0.1;
 
 /// From the median second difference, which slopes and a minority of upstrokes leave alone.
@@ -81,7 +82,7 @@ bool recovers_between(const Trace& trace, const Rise& before, const Rise& after)
     top = std::max(top, trace.smooth[t]);
     fall = std::max(fall, top - trace.smooth[t]);
   }
-  return fall > 0.4 * std::min(before.height, 2 * after.height);
+  return fall > 0.35 * before.height;
 }
 
 }  // namespace
@@ -109,10 +110,11 @@ std::vector<Rise> find_rises(Trace& trace, const Survey& field, const MapSetting
   const Frame lag = field.scale + (field.scale + 1) / 2;
   const std::vector<float> gains = gains_of(trace, lag);
   const double floor = std::max(kRiseSigmas * trace.smooth_noise, settings.least_amplitude);
-  const double typical = typical_height(rises_above(gains, floor, lag));
-  // Noise reaches further in a longer trace.
-  const double sigmas =
-      kActiveSigmas + 0.3 * std::log(std::max(1.0, static_cast<double>(trace.frames()) / 1000));
+  const std::vector<Rise> candidates = rises_above(gains, floor, lag);
+  const double typical = typical_height(candidates);
+  // Noise reaches further in a longer trace, and once or twice more easily than in a rhythm.
+  const double sigmas = kActiveSigmas + (candidates.size() < 3 ? 2 : 0) +
+                        0.3 * std::log(std::max(1.0, static_cast<double>(trace.frames()) / 1000));
   if (typical <= sigmas * trace.smooth_noise) return {};
 
   std::vector<Rise> rises;
@@ -126,6 +128,7 @@ std::vector<Rise> find_rises(Trace& trace, const Survey& field, const MapSetting
       rises.back() = rise;
     }
   }
+  for (Rise& rise : rises) rise.weak = rise.height < kWeakShare * typical;
   return rises;
 }
 

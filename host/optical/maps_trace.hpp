@@ -54,11 +54,12 @@ struct Rise {
   Frame centre = 0;
   Frame reach = 0;  ///< From the centre to about the foot or the top.
   double height = 0;
+  bool weak = false;  ///< Beside the pixel's others. Such rises join a beat, but make none.
 };
 /// Also smooths the trace and finds its noise. Beats must point up.
 std::vector<Rise> find_rises(Trace& trace, const Survey& field, const MapSettings& settings);
 
-/// Fits the resting level and subtracts it. Coefficients are those of Drift.
+/// Fits the resting level and subtracts it. Adds to the coefficients, which are those of Drift.
 void remove_drift(Trace& trace, std::span<const Rise> rises, std::span<float> coefficients);
 
 /// One beat in one pixel. NaN is for what the trace does not show.
@@ -71,7 +72,8 @@ struct Upstroke {
   float apd80 = NAN;
   float reach = 0;
   float cycle = INFINITY;  ///< To the nearer of the pixel's upstrokes before and after.
-  float whole = 0;         ///< 1 if the video's ends cut off nothing up to half recovery.
+  bool weak = false;
+  bool whole = false;  ///< The video's ends cut off nothing up to half recovery.
 };
 std::vector<Upstroke> measure(const Trace& trace, std::span<const Rise> rises,
                               const MapSettings& settings);

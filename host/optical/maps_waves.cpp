@@ -178,14 +178,16 @@ class Grouper {
   [[nodiscard]] bool is_whole(const Wave& wave) const {
     const double edge = 3 * median_of(wave, &Upstroke::reach);
     const bool cut = wave.first < edge || wave.last + edge > static_cast<double>(field_.frames);
-    double whole = 0;
-    for (const Member& member : wave.members) whole += member.upstroke.whole;
+    const auto whole = static_cast<double>(std::ranges::count_if(
+        wave.members, [](const Member& member) { return member.upstroke.whole; }));
     return whole >= kWholeShare * static_cast<double>(cut ? active_pixels_ : wave.members.size());
   }
 
   void hand_over_before(double time, const std::function<void(const Wave&)>& on_wave) {
     std::erase_if(pending_, [&](const Wave& wave) {
-      return wave.last < time && wave.members.size() < least_members_;
+      const auto strong = [](const Member& member) { return !member.upstroke.weak; };
+      return wave.last < time &&
+             std::cmp_less(std::ranges::count_if(wave.members, strong), least_members_);
     });
     while (!pending_.empty() && pending_.front().last < time) {
       pending_.front().whole = is_whole(pending_.front());
