@@ -48,6 +48,8 @@ class BoardModel {
   /// How many items it has made of the source's, dropped ones included.
   [[nodiscard]] virtual std::uint64_t made_items(std::uint64_t fed) const { return fed; }
   [[nodiscard]] virtual std::uint64_t dropped_items() const = 0;
+  /// Whether it dropped any for want of room, and not for a fault in the stimulus.
+  [[nodiscard]] virtual bool overflowed() const { return dropped_items() > 0; }
   /// Beside those that every board has.
   [[nodiscard]] virtual std::vector<Counter> counters() const { return {}; }
 

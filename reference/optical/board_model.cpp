@@ -40,7 +40,10 @@ void FramerModel::take(ByteView cycle, bool dropped, std::vector<Bytes>& payload
     ++sync_errors_;
     return close(payloads);
   }
-  if (dropped) end_on_wire(payloads);
+  if (dropped) {
+    overflowed_ = true;
+    end_on_wire(payloads);
+  }
   for (std::size_t lane = 0; lane < std::min(kLanes, left_in_line); ++lane, ++seen_pixels_) {
     if (is_sending_) send_pixel(cycle.subspan(2 * lane, pixel_bytes_), payloads);
   }

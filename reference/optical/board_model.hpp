@@ -23,6 +23,7 @@ class FramerModel : public BoardModel {
   /// A frame that began counts in full, however much of it came.
   [[nodiscard]] std::uint64_t made_items(std::uint64_t fed) const override;
   [[nodiscard]] std::uint64_t dropped_items() const override { return dropped_pixels_; }
+  [[nodiscard]] bool overflowed() const override { return overflowed_; }
   [[nodiscard]] std::vector<Counter> counters() const override;
   [[nodiscard]] std::optional<Payload> read(ByteView payload) const override;
   [[nodiscard]] std::string name_of_byte(std::size_t offset) const override;
@@ -45,6 +46,7 @@ class FramerModel : public BoardModel {
 
   std::uint64_t frames_ = 0;
   std::uint64_t dropped_pixels_ = 0;
+  bool overflowed_ = false;
   std::uint64_t sync_errors_ = 0;
   std::uint64_t stray_words_ = 0;
 };

@@ -71,7 +71,7 @@ Check faults_happened(const DetectorLedger& ledger, FateCounts link, const Param
   FaultList faults(parameters);
   faults.require_link_faults("datagram", link);
   faults.require("link.malformed_percent", "datagram", ledger.malformed_injected);
-  return faults.conclude(ledger.dropped_in_fpga);
+  return faults.conclude(ledger.dropped_in_fpga > 0);
 }
 
 void explain_losses(const DetectorLedger& ledger, Findings& findings) {

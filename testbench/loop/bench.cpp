@@ -19,6 +19,7 @@ void run_framed_loop(Prepare prepare, const Trial& trial, Result& result) {
       return;
   } else {
     run_model_loop(bench, frames, host, ledger.link);
+    ledger.dropped_in_fpga = bench.model->dropped_items();
   }
   ledger.host = host.finish();
   ledger.produced = bench.model->made_items(bench.source->items_produced());

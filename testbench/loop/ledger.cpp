@@ -63,7 +63,7 @@ Check faults_happened(const Ledger& ledger, const Parameters& parameters) {
   faults.require_link_faults("acknowledgement", link.acknowledgements);
   faults.require_impostors(link.impostors_to_ignore.sent + link.impostors_to_drop.sent);
   faults.require("link.malformed_percent", "datagram", ledger.host.malformed_injected);
-  return faults.conclude(ledger.dropped_in_fpga);
+  return faults.conclude(ledger.overflowed);
 }
 
 void add_metrics(const Ledger& ledger, Findings& findings) {
@@ -154,9 +154,9 @@ void FaultList::require_impostors(std::uint64_t sent) {
                  Uplink::kFlaws);
 }
 
-Check FaultList::conclude(std::uint64_t dropped_in_fpga) {
+Check FaultList::conclude(bool overflowed) {
   if (parameters_.flag("check.require_overflow"))
-    faults_.expect(dropped_in_fpga > 0, "the board never overflowed");
+    faults_.expect(overflowed, "the board never overflowed");
   return faults_.check();
 }
 

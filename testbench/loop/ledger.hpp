@@ -48,6 +48,7 @@ struct Ledger {
   std::size_t item_bytes = 1;
   std::uint64_t produced = 0;
   std::uint64_t dropped_in_fpga = 0;
+  bool overflowed = false;
   std::uint64_t processed = 0;
   LinkLedger link;
   HostLedger host;
@@ -79,7 +80,7 @@ class FaultList {
   void require(const char* parameter, const char* victim, std::uint64_t count);
   void require_link_faults(const char* victim, const FateCounts& counts);
   void require_impostors(std::uint64_t sent);
-  Check conclude(std::uint64_t dropped_in_fpga);
+  Check conclude(bool overflowed);
 
  private:
   const Parameters& parameters_;

@@ -90,6 +90,7 @@ bool run_rtl_loop(const Parameters& parameters, const std::filesystem::path& boa
   const WireMonitor& wire = loop.monitor();
   ledger.link = wire.ledger();
   ledger.dropped_in_fpga = counters.items_dropped;
+  ledger.overflowed = bench.model->overflowed();
   const Handshakes& ends = wire.handshakes();
   Check acknowledged =
       share_check("ends_acknowledged", CheckKind::protocol,
@@ -101,9 +102,8 @@ bool run_rtl_loop(const Parameters& parameters, const std::filesystem::path& boa
   findings.checks.push_back(std::move(acknowledged));
   findings.checks.push_back(check_board_counters(
       counters, ledger.link, bench.model->dropped_items(), ends.unacknowledged()));
-  findings.checks.push_back(
-      high_water.plausibility(bench.board.fifo_depth, counters.items_dropped > 0));
-  judge_throughput(parameters, loop, high_water, counters.items_dropped > 0, findings);
+  findings.checks.push_back(high_water.plausibility(bench.board.fifo_depth, ledger.overflowed));
+  judge_throughput(parameters, loop, high_water, ledger.overflowed, findings);
   return true;
 }
 

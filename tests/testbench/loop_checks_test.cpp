@@ -168,6 +168,7 @@ Ledger sound_ledger() {
           .item_bytes = 3,
           .produced = 107,
           .dropped_in_fpga = 7,
+          .overflowed = true,
           .processed = 70,
           .link = {.items = {100, 10, 10, 10, 10},
                    .data = {10, 1, 1, 1, 1},
@@ -235,7 +236,7 @@ TEST(Audit, HoldsLossToItsAllowanceAndFaultsToTheirPromise) {
   EXPECT_THAT(audited(sound_ledger(), {{"check.require_faults", true}}),
               Contains(HasSubstr("faults_happened: nothing was compared")));
   Ledger calm = sound_ledger();
-  calm.produced -= std::exchange(calm.dropped_in_fpga, 0);
+  calm.overflowed = false;  // What it dropped was a camera's broken frames.
   EXPECT_THAT(audited(calm, {{"check.require_overflow", true}}),
               Contains(HasSubstr("never overflowed")));
 }

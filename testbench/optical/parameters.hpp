@@ -1,0 +1,11 @@
+#pragma once
+#include "daqloop/core/parameters.hpp"
+
+namespace daqloop::testbench::optical {
+
+/// For scenarios.
+ParameterTable parameters();
+void validate(const Parameters& parameters);
+bool replays_recording(const Parameters& parameters);
+
+}  // namespace daqloop::testbench::optical
