@@ -22,7 +22,7 @@ constexpr std::size_t kLevels = 255;
 constexpr std::uint8_t kGrey = 255;
 constexpr std::uint8_t kLine = 0;
 constexpr double kMostBands = 14;
-constexpr std::size_t kContourSide = 384;
+constexpr std::size_t kContourSide = 512;
 
 // Interpolates viridis, whose lightness rises evenly, so that it reads in grey print too.
 Palette make_palette() {
@@ -148,12 +148,13 @@ Bytes contour_png(const Image& image, const Scale& scale, const Bands& bands) {
               : kGrey);
     }
   }
+  const std::size_t line = divide_up(std::max(image.rows, image.columns) * zoom, kLongSide);
   for (std::size_t at = 0; at < pixels.size(); ++at) {
     const auto differs = [&](std::size_t next) {
       return pixels[at] != kGrey && pixels[next] != kGrey && pixels[next] != pixels[at];
     };
-    if (((at + 1) % width != 0 && differs(at + 1)) ||
-        (at + width < pixels.size() && differs(at + width)))
+    if ((at % width + line < width && differs(at + line)) ||
+        (at + line * width < pixels.size() && differs(at + line * width)))
       pixels[at] = kLine;
   }
   Palette palette = make_palette();

@@ -28,6 +28,8 @@ struct Streaming {
   /// How a metric of the ranks becomes the recording's.
   double (*combine)(const std::string& metric, const std::vector<double>& of_ranks);
   bool takes_folders = false;  ///< A folder may be a recording.
+  /// An interrupted recording leaves nothing of use, so the program need not wait for it to stop.
+  bool may_be_abandoned = false;
   /// Before anything is read: sets aside whatever else an earlier run left in the output folder.
   void (*set_aside)(const std::filesystem::path& out,
                     const std::vector<std::filesystem::path>& inputs) = nullptr;

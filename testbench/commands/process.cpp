@@ -1,4 +1,7 @@
 #include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <future>
 
 #include "daqloop/core/files.hpp"
 #include "daqloop/formats/text_cells.hpp"
@@ -131,11 +134,29 @@ class ProcessRun {
     job_.file = recordings_[index];
     if (outcome_.streamed) job_.data_file = data_files_[index];
     result.findings =
-        meeting_ != nullptr ? share(index, parameters) : chain_.process(job_, parameters);
+        meeting_ != nullptr ? share(index, parameters) : work_alone(result, parameters);
     result.parameters = values_of(parameters);
     result.wall_time_s =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
     if (leads()) show(to_text(result, true));
+  }
+
+  // Some steps cannot look out for the signal, and take minutes on a large recording.
+  Findings work_alone(Result& result, Parameters& parameters) {
+    if (streaming_ == nullptr || !streaming_->may_be_abandoned)
+      return chain_.process(job_, parameters);
+    constexpr std::chrono::milliseconds kPatience(400);
+    auto work = std::async(std::launch::async, [&] { return chain_.process(job_, parameters); });
+    for (bool was_asked = false; work.wait_for(kPatience) != std::future_status::ready;) {
+      if (!std::exchange(was_asked, Interruptions::has_come())) continue;
+      result.findings.checks = {unfinished_check(Interrupted().what())};
+      show(to_text(result, true));
+      data_.claim(job_.data_file.parent_path());  // Removes the unfinished file.
+      conclude(outcome_, options_);
+      std::fflush(nullptr);
+      std::_Exit(1);  // No destructor may run while the work does.
+    }
+    return work.get();
   }
 
   // Parts stay with the meeting until all are whole, so that a failed launch leaves none.

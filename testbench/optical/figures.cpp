@@ -1,6 +1,7 @@
 #include "daqloop/testbench/optical/figures.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "daqloop/core/quantile.hpp"
 
@@ -97,9 +98,14 @@ report::Panel trace_panel(const Videos& videos, double frame_ms, std::size_t pix
     }
     return line;
   };
+  const report::Series before = series("Before", videos.raw, raw_mark);
+  report::Series after = series("After, moved to the same mean", videos.filtered, Mark::line);
+  // The filter also averages the neighbours' brightness, which can differ by more than a beat.
+  const double shift =
+      std::reduce(before.y.begin(), before.y.end()) - std::reduce(after.y.begin(), after.y.end());
+  for (double& value : after.y) value += shift / static_cast<double>(frames.count);
   const std::size_t columns = videos.raw.columns();
-  return {{fmt::format("Row {}, column {}", pixel / columns, pixel % columns)},
-          {series("Before", videos.raw, raw_mark), series("After", videos.filtered, Mark::line)}};
+  return {{fmt::format("Row {}, column {}", pixel / columns, pixel % columns)}, {before, after}};
 }
 
 void add_traces(const Videos& videos, double frame_ms, const ShownBeat& shown, Findings& findings) {

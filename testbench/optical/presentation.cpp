@@ -16,7 +16,7 @@ using host::optical::Polarity;
 constexpr std::size_t kNoisePixels = 64;
 constexpr std::size_t kNoiseFrames = 2048;
 constexpr std::size_t kMostKeptValues = 1 << 20;  // Of each map, in a case's data file.
-constexpr double kNoisyClosureFrames = 0.5;
+constexpr double kNoisyClosureFrames = 0.25;
 constexpr double kTooSlowPercent = 5;
 
 constexpr std::array<std::pair<const char*, double BeatFigures::*>, 7> kBeatFigures{
@@ -179,9 +179,8 @@ void DelayQuality::see(const Delays& delays, const Mask& mask) {
     const bool has_below = below < mask.size() && mask[below] != 0;
     if (has_right) see_link(delays.right[pixel]);
     if (has_below) see_link(delays.down[pixel]);
-    if (!has_right || !has_below || mask[below + 1] == 0) continue;
-    const int sum =
-        delays.right[pixel] + delays.down[pixel + 1] - delays.right[below] - delays.down[pixel];
+    if (!has_right || !has_below || !is_kept_cell(mask, columns_, pixel)) continue;
+    const int sum = steps_around_cell(delays, columns_, pixel);
     ++cells_;
     cell_squares_ += sum * sum;
     see_pair(delays.right[pixel], delays.right[below]);
@@ -242,10 +241,9 @@ void Presentation::conclude_delays(Findings& findings) const {
   if (beats_.empty()) return;
   if (delays_.closure_frames() > kNoisyClosureFrames) {
     findings.notes.push_back(fmt::format(
-        "Warning: the delays are uncertain by {:.2g} frames, at an rms of {:.2g}, which blurs the "
-        "upstrokes. If noise is the cause, raise filter.smoothing_frames or lower "
-        "filter.max_delay_frames; if the waves change from beat to beat, shorten "
-        "filter.window_frames.",
+        "Warning: the delays are uncertain by {:.2g} frames, at an rms of {:.2g}, which roughens "
+        "the activation maps. Mask any background. For a fast wave, lower filter.max_delay_frames, "
+        "even to 0; for waves that change from beat to beat, shorten filter.window_frames.",
         delays_.closure_frames(), delays_.rms_frames()));
   }
   if (delays_.too_slow_percent() > kTooSlowPercent) {

@@ -7,7 +7,17 @@ namespace daqloop::testbench::optical {
 /// Adds a case's metrics, table of beats, figures and maps, as `process` gives them.
 void present(const Observation& observation, Findings& findings);
 
-/// How well the delays describe a wave, whose delays around a cell of 2 x 2 pixels sum to 0.
+/// A cell is a pixel and its three neighbours to the right and below, which must exist.
+inline bool is_kept_cell(const Mask& mask, std::size_t columns, std::size_t pixel) {
+  return (mask[pixel] & mask[pixel + 1] & mask[pixel + columns] & mask[pixel + columns + 1]) != 0;
+}
+/// 0 for a wave.
+inline int steps_around_cell(const Delays& delays, std::size_t columns, std::size_t pixel) {
+  return delays.right[pixel] + delays.down[pixel + 1] - delays.right[pixel + columns] -
+         delays.down[pixel];
+}
+
+/// How well the delays describe a wave.
 class DelayQuality {
  public:
   DelayQuality(std::size_t columns, int limit_steps)

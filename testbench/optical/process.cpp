@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 
 #include "daqloop/testbench/interruptions.hpp"
 #include "daqloop/testbench/optical/process_checks.hpp"
 #include "daqloop/testbench/optical/process_output.hpp"
+#include "daqloop/testbench/optical/process_tuning.hpp"
 #include "daqloop/testbench/optical/settings.hpp"
 #include "daqloop/testbench/output/data_files.hpp"
 
@@ -37,6 +39,84 @@ void stage(const Subject& subject, VideoStore& raw) {
     raw.append(frame);
   }
 }
+
+host::optical::MapSettings settings_for(const Subject& subject, const Parameters& parameters,
+                                        int threads) {
+  host::optical::MapSettings maps = map_settings(parameters);
+  maps.frame_rate_hz = subject.frame_rate_hz;
+  maps.pixel_mm = subject.pixel_mm;
+  maps.threads = threads;
+  return maps;
+}
+
+// From an open recording to its files.
+class Analysis {
+ public:
+  Analysis(const ProcessJob& job, Parameters& parameters, const Recording& recording)
+      : job_(job),
+        parameters_(parameters),
+        recording_(recording),
+        subject_(recording.subject),
+        folder_(job.data_file.parent_path()),
+        raw_(subject_.rows, subject_.columns, subject_.bits / 8, video_room(parameters, folder_)),
+        filtered_(subject_.rows, subject_.columns, sizeof(float), video_room(parameters, folder_)),
+        maps_(settings_for(subject_, parameters, job.threads)),
+        data_(job.data_file, recording, maps_) {}
+
+  void run(Findings& findings) {
+    stage(subject_, raw_);
+    filter_and_tune(
+        parameters_, [this] { return filter(); }, findings.notes);
+    spots_->conclude(findings);
+    const host::optical::MapSummary summary = map_beats(
+        filtered_, subject_.mask, maps_, map_room(parameters_, folder_), [&](const Beat& beat) {
+          stop_if_interrupted();
+          data_.add_beat(beat);
+          presentation_->see_beat(beat);
+        });
+    presentation_->conclude(summary, findings);
+    findings.checks.push_back(write_video(summary.drift));
+    data_.commit(summary);
+  }
+
+ private:
+  DelayBlocks filter() {
+    const VideoFilter::Plan plan = filter_plan(parameters_, job_.backend, job_.threads);
+    const Videos videos{raw_, filtered_, subject_.mask, recording_.coding};
+    presentation_ = std::make_unique<Presentation>(videos, plan.settings, maps_);
+    spots_ = std::make_unique<SpotChecks>(videos, plan.settings);
+    DelayBlocks blocks;
+    VideoFilter(plan, raw_, subject_.mask, filtered_, [&](Span frames, const Delays& delays) {
+      stop_if_interrupted();
+      data_.add_delays(frames, delays);
+      spots_->see_delays(frames, delays);
+      presentation_->see_delays(delays);
+      blocks.see(delays, subject_.mask, subject_.columns);
+    }).finish();
+    return blocks;
+  }
+
+  Check write_video(const host::optical::Drift& drift) {
+    FinalVideo video(filtered_, drift, recording_);
+    const std::string& format = parameters_.text("output.video");
+    if (format == "hdf5") data_.add_video(video);
+    if (format == "tiff") write_tiff(folder_, video, recording_);
+    if (format == "none") read_in_blocks(video, subject_, [](const Region&, const auto&) {});
+    return video.check();
+  }
+
+  const ProcessJob& job_;
+  Parameters& parameters_;
+  const Recording& recording_;
+  const Subject& subject_;
+  fs::path folder_;
+  VideoStore raw_;
+  VideoStore filtered_;
+  host::optical::MapSettings maps_;
+  DataFile data_;
+  std::unique_ptr<Presentation> presentation_;  // These two start anew with each pass.
+  std::unique_ptr<SpotChecks> spots_;
+};
 
 // Any TIFF video that is still there is an input, or not ours.
 void guard_tiff(const ProcessJob& job, const Parameters& parameters, Findings& findings) {
@@ -77,52 +157,16 @@ Findings process(const ProcessJob& job, Parameters& parameters) {
   validate_analysis(parameters);
   Findings findings;
   guard_tiff(job, parameters, findings);
-  const fs::path folder = job.data_file.parent_path();
   const std::size_t memory_bytes = parameters.integer_as<std::size_t>("host.memory_mb") * 1'000'000;
   const Recording recording =
       open_recording(job.file, parameters, findings.notes, memory_bytes / kBytesAPixel);
-  const Subject& subject = recording.subject;
-  VideoStore raw(subject.rows, subject.columns, subject.bits / 8, video_room(parameters, folder));
-  VideoStore filtered(subject.rows, subject.columns, sizeof(float), video_room(parameters, folder));
-  const Videos videos{raw, filtered, subject.mask, recording.coding};
-  stage(subject, raw);
-
-  const VideoFilter::Plan plan = filter_plan(parameters, job.backend, job.threads);
-  host::optical::MapSettings maps = map_settings(parameters);
-  maps.frame_rate_hz = subject.frame_rate_hz;
-  maps.pixel_mm = subject.pixel_mm;
-  maps.threads = job.threads;
-  Presentation presentation(videos, plan.settings, maps);
-  SpotChecks spots(videos, plan.settings);
-  formats::writing_hdf5(job.data_file, [&] {
-    DataFile data(job.data_file, recording, maps);
-    VideoFilter(plan, raw, subject.mask, filtered, [&](Span frames, const Delays& delays) {
-      stop_if_interrupted();
-      data.add_delays(frames, delays);
-      spots.see_delays(frames, delays);
-      presentation.see_delays(delays);
-    }).finish();
-    spots.conclude(findings);
-    const host::optical::MapSummary summary = map_beats(
-        filtered, subject.mask, maps, map_room(parameters, folder), [&](const Beat& beat) {
-          stop_if_interrupted();
-          data.add_beat(beat);
-          presentation.see_beat(beat);
-        });
-    presentation.conclude(summary, findings);
-
-    FinalVideo video(filtered, summary.drift, recording);
-    const std::string& format = parameters.text("output.video");
-    if (format == "hdf5") data.add_video(video);
-    if (format == "tiff") write_tiff(folder, video, recording);
-    if (format == "none") read_in_blocks(video, subject, [](const Region&, const auto&) {});
-    findings.checks.push_back(video.check());
-    data.commit(summary);
-  });
   findings.metrics["frame_rate_assumed"] = recording.frame_rate_assumed ? 1 : 0;
+  formats::writing_hdf5(job.data_file, [&] { Analysis(job, parameters, recording).run(findings); });
   return findings;
 }
 
-Streaming streaming() { return {.takes_folders = true, .set_aside = set_aside_videos}; }
+Streaming streaming() {
+  return {.takes_folders = true, .may_be_abandoned = true, .set_aside = set_aside_videos};
+}
 
 }  // namespace daqloop::testbench::optical

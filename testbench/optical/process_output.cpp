@@ -112,11 +112,12 @@ void DataFile::declare(const std::string& path, const formats::Hdf5Value& fill, 
   if (!unit.empty()) dataset.attribute("units", unit);
 }
 
-void DataFile::append(const std::string& path, const void* item) {
+void DataFile::put(const std::string& path, std::size_t index, const void* item) {
   const Hdf5Node dataset = file_.open(path);
   Hdf5Shape shape = dataset.shape();
   formats::Hdf5Block block{Hdf5Shape(shape.size()), shape};
-  block.start[0] = shape[0]++;
+  block.start[0] = index;
+  shape[0] = std::max(shape[0], index + 1);
   block.size[0] = 1;
   dataset.resize(shape);
   dataset.write(block, item);
@@ -126,10 +127,11 @@ void DataFile::add_delays(Span frames, const Delays& delays) {
   const auto add = [&](const char* path, const std::vector<std::int16_t>& steps) {
     std::vector<float> in_frames(steps.begin(), steps.end());
     for (float& delay : in_frames) delay /= daqloop::optical::kStepsPerFrame;
-    append(path, in_frames.data());
+    put(path, window_, in_frames.data());
   };
   const std::uint64_t first_frame = frames.first;
-  append("/delays/first_frame", &first_frame);
+  window_ = first_frame == 0 ? 0 : window_ + 1;
+  put("/delays/first_frame", window_, &first_frame);
   add("/delays/right_frames", delays.right);
   add("/delays/down_frames", delays.down);
 }
@@ -137,11 +139,12 @@ void DataFile::add_delays(Span frames, const Delays& delays) {
 void DataFile::add_beat(const Beat& beat) {
   const double earliest_ms = earliest_of(beat.activation_ms);
   const std::uint8_t whole = beat.whole ? 1 : 0;
-  append("/maps/time_ms", &beat.time_ms);
-  append("/maps/earliest_ms", &earliest_ms);
-  append("/maps/whole", &whole);
+  put("/maps/time_ms", beats_, &beat.time_ms);
+  put("/maps/earliest_ms", beats_, &earliest_ms);
+  put("/maps/whole", beats_, &whole);
   for (const MapKind& map : maps_)
-    append("/maps/" + map.name, map.of(beat, recording_.coding.scale).data());
+    put("/maps/" + map.name, beats_, map.of(beat, recording_.coding.scale).data());
+  ++beats_;
 }
 
 void DataFile::add_video(FinalVideo& video) {

@@ -33,6 +33,7 @@ class DataFile {
   DataFile(const std::filesystem::path& file, const Recording& recording,
            const host::optical::MapSettings& maps);
 
+  /// Each pass through the video writes over the one before.
   void add_delays(Span frames, const Delays& delays);
   void add_beat(const Beat& beat);
   void add_video(FinalVideo& video);
@@ -42,11 +43,14 @@ class DataFile {
   /// Adds a dataset that grows by one item of this shape at a time.
   void declare(const std::string& path, const formats::Hdf5Value& fill, formats::Hdf5Shape item,
                const std::string& unit, const std::string& description);
-  void append(const std::string& path, const void* item);
+  /// The dataset grows to hold it.
+  void put(const std::string& path, std::size_t index, const void* item);
 
   formats::Hdf5Output file_;
   const Recording& recording_;
   std::vector<MapKind> maps_;
+  std::size_t window_ = 0;
+  std::size_t beats_ = 0;
 };
 
 /// Asks for the video block by block, and gives each to `take`.

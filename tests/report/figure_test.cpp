@@ -209,5 +209,26 @@ TEST(Image, LeavesRareOutliersOutOfTheColourBarAndSaysSo) {
   }
 }
 
+TEST(Image, DrawsContoursAtRoundValues) {
+  Image ramp{.rows = 1, .columns = 512, .contours = true};  // So wide that it is not enlarged.
+  for (std::size_t column = 0; column < 512; ++column)
+    ramp.values.push_back((static_cast<double>(column) + 0.5) / 50);
+  ramp.values[250] = kNan;
+  const std::string svg = to_svg(ramp);
+  EXPECT_THAT(svg, HasSubstr("A line every 1<"));
+  const Picture picture(svg);
+  std::vector<std::size_t> lines;
+  for (std::size_t column = 0; column < 512; ++column) {
+    if (picture.at(ramp, column) == Colour{0, 0, 0}) lines.push_back(column);
+  }
+  EXPECT_THAT(lines, ElementsAre(48, 49, 98, 99, 148, 149, 198, 199, 249, 298, 299, 348, 349, 398,
+                                 399, 448, 449, 498, 499));
+  EXPECT_EQ(picture.at(ramp, 250), kGrey);
+  EXPECT_EQ(picture.at(ramp, 0), picture.at(ramp, 47));
+  EXPECT_NE(picture.at(ramp, 47), picture.at(ramp, 50));
+  ramp.values.assign(512, 5);
+  EXPECT_THAT(to_svg(ramp), Not(HasSubstr("A line")));
+}
+
 }  // namespace
 }  // namespace daqloop::report
