@@ -5,13 +5,15 @@
 #include <future>
 
 #include "daqloop/core/error.hpp"
+#include "daqloop/core/random.hpp"
 #include "daqloop/host/optical/maps_field.hpp"
 
 namespace daqloop::host::optical {
 namespace {
 
 constexpr std::size_t kWorkBytesPerFrame = 32;  // A Trace, its gains and its upstrokes.
-constexpr std::size_t kMostTilePixels = 400;    // More would leave the cache.
+constexpr std::size_t kSurveyedPixels = 2000;
+constexpr std::size_t kMostTilePixels = 400;  // More would leave the cache.
 
 void check(const MapSettings& settings) {
   if (!(settings.frame_rate_hz > 0 && std::isfinite(settings.frame_rate_hz))) {
@@ -37,8 +39,7 @@ void check(const MapSettings& settings) {
 /// Visits the whole trace of each pixel that the mask keeps, a tile at a time on each thread.
 class TraceReader {
  public:
-  TraceReader(const VideoStore& video, const Mask& mask, int threads, std::size_t memory_bytes)
-      : video_(video), mask_(mask) {
+  TraceReader(const VideoStore& video, int threads, std::size_t memory_bytes) : video_(video) {
     const std::size_t bytes_per_frame = memory_bytes / video.frames();
     constexpr std::size_t kLeast = kWorkBytesPerFrame + sizeof(float);
     if (bytes_per_frame < kLeast) {
@@ -57,7 +58,7 @@ class TraceReader {
   using Visit = std::function<void(std::size_t pixel, Trace& trace)>;
 
   /// The traces start at 0, and are multiplied by the sign.
-  void each(float sign, const Visit& visit) const {
+  void each(const Mask& mask, float sign, const Visit& visit) const {
     const std::size_t across = (video_.columns() + tile_columns_ - 1) / tile_columns_;
     const std::size_t tiles = across * ((video_.rows() + tile_rows_ - 1) / tile_rows_);
     std::atomic<std::size_t> next = 0;
@@ -69,7 +70,7 @@ class TraceReader {
         visit_tile({{0, video_.frames()},
                     {row, std::min(tile_rows_, video_.rows() - row)},
                     {column, std::min(tile_columns_, video_.columns() - column)}},
-                   sign, trace, visit);
+                   mask, sign, trace, visit);
       }
     };
     std::vector<std::future<void>> others(std::min(threads_, tiles) - 1);
@@ -79,14 +80,15 @@ class TraceReader {
   }
 
  private:
-  void visit_tile(const Region& tile, float sign, Trace& trace, const Visit& visit) const {
+  void visit_tile(const Region& tile, const Mask& mask, float sign, Trace& trace,
+                  const Visit& visit) const {
     const std::vector<float> samples = video_.read_floats(tile);
     const std::size_t pixels = tile.pixels();
     trace.values.resize(tile.frames.count);
     for (std::size_t i = 0; i < pixels; ++i) {
       const std::size_t pixel = (tile.rows.first + i / tile.columns.count) * video_.columns() +
                                 tile.columns.first + i % tile.columns.count;
-      if (mask_[pixel] == 0) continue;
+      if (mask[pixel] == 0) continue;
       for (std::size_t t = 0; t < tile.frames.count; ++t)
         trace.values[t] = sign * (samples[t * pixels + i] - samples[i]);
       trace.sum_up();
@@ -95,15 +97,19 @@ class TraceReader {
   }
 
   const VideoStore& video_;
-  const Mask& mask_;
+
   std::size_t threads_ = 1;
   std::size_t tile_rows_ = 1;
   std::size_t tile_columns_ = 1;
 };
 
-Survey survey_video(const TraceReader& reader, const Field& field, const MapSettings& settings) {
+Survey survey_video(const TraceReader& reader, Mask sample, const Field& field,
+                    const MapSettings& settings) {
   std::vector<StepMoments> moments(field.rows * field.columns);
-  reader.each(1, [&](std::size_t pixel, Trace& trace) {
+  Random random(0, "surveyed pixels");
+  for (std::uint8_t& kept : sample)
+    kept = random.below(field.kept_pixels) < kSurveyedPixels ? kept : 0;
+  reader.each(sample, 1, [&](std::size_t pixel, Trace& trace) {
     moments[pixel] = step_moments(trace, settings.frame_rate_hz);
   });
   return survey(moments, field.frames, settings);
@@ -154,14 +160,14 @@ MapSummary map_beats(const VideoStore& filtered, const Mask& mask, const MapSett
   if (filtered.frames() == 0 || mask.empty()) return summary;
   const Field field{filtered.rows(), filtered.columns(), filtered.frames(),
                     mask.size() - static_cast<std::size_t>(std::ranges::count(mask, 0))};
-  const TraceReader reader(filtered, mask, settings.threads, room.memory_bytes / 4 * 3);
-  const Survey found = survey_video(reader, field, settings);
+  const TraceReader reader(filtered, settings.threads, room.memory_bytes / 4 * 3);
+  const Survey found = survey_video(reader, mask, field, settings);
 
   const auto terms = static_cast<std::size_t>(settings.drift_order);
   summary.drift = {field.frames, terms, std::vector<float>(mask.size() * terms), field.columns};
   UpstrokeStore upstrokes(mask.size(), {room.memory_bytes / 4, room.scratch_folder});
   const float sign = found.positive ? 1 : -1;
-  reader.each(sign, [&](std::size_t pixel, Trace& trace) {
+  reader.each(mask, sign, [&](std::size_t pixel, Trace& trace) {
     const auto drift = std::span(summary.drift.coefficients).subspan(pixel * terms, terms);
     const std::vector<Upstroke> measured = analyse(trace, found, settings, drift);
     for (float& coefficient : drift) coefficient *= sign;

@@ -1,7 +1,8 @@
 // Finds a trace's upstrokes by its gain over a short time, which drift hardly touches.
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <numeric>
+#include <functional>
 
 #include "daqloop/core/quantile.hpp"
 #include "daqloop/host/optical/maps_trace.hpp"
@@ -13,19 +14,22 @@ constexpr double kActiveSigmas = 7.5;  // A pixel's typical rise, over its smoot
 constexpr double kRiseSigmas = 5;      // Any rise of such a pixel.
 constexpr double kLeastShare = 0.12;   // Of the typical rise.
 constexpr double kWeakShare = 0.25;
+constexpr Frame kNoiseSamples = 200;
 constexpr double kLongestReachSeconds = 0.1;
 
 /// From the median second difference, which slopes and a minority of upstrokes leave alone.
-double noise_of(std::span<const float> values, Frame lag) {
-  constexpr Frame kSamples = 200;
+double noise_of(std::span<const float> values, Frame lag, Frame most_samples) {
   const Frame frames = std::ssize(values);
   lag = std::min(lag, std::max<Frame>(1, frames / 12));
   const Frame places = frames - 2 * lag;
-  std::array<double, kSamples> bends{};
-  const Frame count = std::clamp<Frame>(places, 0, kSamples);
+  std::array<double, kNoiseSamples> bends{};
+  const Frame count = std::clamp<Frame>(places, 0, most_samples);
+  const double stride =
+      static_cast<double>(places) / static_cast<double>(std::max<Frame>(count, 1));
   for (Frame i = 0; i < count; ++i) {
     // Uneven strides cannot lock to a rhythm.
-    const Frame t = i * places / count + (i * i) % (places / count);
+    const auto t = static_cast<Frame>(
+        (static_cast<double>(i) + static_cast<double>(i * i % 17) / 17) * stride);
     bends[i] = std::abs(values[t] - 2 * values[t + lag] + values[t + 2 * lag]);
   }
   return quantile(std::span(bends).first(count), 0.5) / (0.6745 * std::sqrt(6.0));
@@ -95,17 +99,21 @@ void Trace::sum_up() {
 
 void Trace::smoothen(Frame half_width) {
   smooth.resize(values.size());
+  const double weight = 1 / static_cast<double>(2 * half_width + 1);
+  const Frame inner_end = frames() - half_width;
   for (Frame t = 0; t < frames(); ++t) {
     smooth[t] = static_cast<float>(
-        mean(std::max<Frame>(t - half_width, 0), std::min(t + half_width + 1, frames())));
+        t >= half_width && t < inner_end
+            ? (sums[t + half_width + 1] - sums[t - half_width]) * weight
+            : mean(std::max<Frame>(t - half_width, 0), std::min(t + half_width + 1, frames())));
   }
 }
 
 std::vector<Rise> find_rises(Trace& trace, const Survey& field, const MapSettings& settings) {
   trace.smoothen(field.scale / 2);
   if (trace.frames() < 6) return {};
-  trace.noise = noise_of(trace.values, std::min<Frame>(field.noise_lag, 4));
-  trace.smooth_noise = noise_of(trace.smooth, field.noise_lag);
+  trace.noise = noise_of(trace.values, std::min<Frame>(field.noise_lag, 4), kNoiseSamples / 3);
+  trace.smooth_noise = noise_of(trace.smooth, field.noise_lag, kNoiseSamples);
 
   const Frame lag = field.scale + (field.scale + 1) / 2;
   const std::vector<float> gains = gains_of(trace, lag);

@@ -52,9 +52,8 @@ class Grouper {
       hand_over_before(time - kIslandSeconds * frame_rate_hz_, on_wave);
       Wave wave = grow(pixel);
       queue_seed(pixel);
-      join_islands(wave);
-      pending_.insert(std::ranges::upper_bound(pending_, wave.median, {}, &Wave::median),
-                      std::move(wave));
+      join_islands(wave, false);
+      hold(std::move(wave));
     }
     hand_over_before(HUGE_VAL, on_wave);
   }
@@ -133,8 +132,22 @@ class Grouper {
     return static_cast<double>(std::abs(a_row - b_row) + std::abs(a_column - b_column));
   }
 
+  [[nodiscard]] bool tissue_between(const Member& a, const Member& b) const {
+    const auto columns = static_cast<Frame>(field_.columns);
+    const auto from = static_cast<Frame>(a.pixel);
+    const auto to = static_cast<Frame>(b.pixel);
+    const auto steps = static_cast<Frame>(distance(a, b));
+    int active = 0;
+    for (Frame step = 1; step < steps; ++step) {
+      const Frame row = from / columns + (to / columns - from / columns) * step / steps;
+      const Frame column = from % columns + (to % columns - from % columns) * step / steps;
+      active += store_.count(row * columns + column) > 0 ? 1 : 0;
+    }
+    return active > 2;
+  }
+
   /// The delay where the growing wave and another come closest, or infinity if they are two beats.
-  [[nodiscard]] double island_delay(const Wave& wave, const Wave& other) const {
+  [[nodiscard]] double island_delay(const Wave& wave, const Wave& other, bool across_tissue) const {
     const std::size_t smaller = std::min(wave.members.size(), other.members.size());
     std::size_t shared = 0;
     for (const Member& member : other.members) {
@@ -146,6 +159,7 @@ class Grouper {
     };
     const Member& here = nearest(wave, nearest(other, wave.members.front()));
     const Member& there = nearest(other, here);
+    if (!across_tissue && tissue_between(here, there)) return HUGE_VAL;
     double limit = std::min(kIslandSeconds * frame_rate_hz_,
                             0.5 * std::min(here.upstroke.cycle, there.upstroke.cycle));
     if (smaller < least_members_)
@@ -154,11 +168,14 @@ class Grouper {
     return delay < limit ? delay : HUGE_VAL;
   }
 
-  void join_islands(Wave& wave) {
+  /// Parts with other tissue between them may be a wavelength apart, so they wait until that has
+  /// had its turn.
+  void join_islands(Wave& wave, bool across_tissue) {
     while (!pending_.empty()) {
       std::vector<double> delays(pending_.size());
-      std::ranges::transform(pending_, delays.begin(),
-                             [&](const Wave& other) { return island_delay(wave, other); });
+      std::ranges::transform(pending_, delays.begin(), [&](const Wave& other) {
+        return island_delay(wave, other, across_tissue);
+      });
       const auto best = std::ranges::min_element(delays) - delays.begin();
       if (std::isinf(delays[best])) break;
       for (const Member& member : pending_[best].members) {
@@ -167,11 +184,16 @@ class Grouper {
       }
       pending_.erase(pending_.begin() + best);
     }
+  }
+
+  void hold(Wave wave) {
     const auto [first, last] = std::ranges::minmax(
         wave.members, {}, [](const Member& member) { return member.upstroke.time; });
     wave.first = first.upstroke.time;
     wave.last = last.upstroke.time;
     wave.median = median_of(wave, &Upstroke::time);
+    pending_.insert(std::ranges::upper_bound(pending_, wave.median, {}, &Wave::median),
+                    std::move(wave));
   }
 
   /// A wave that is under way at an end of the video might have reached all active pixels.
@@ -183,16 +205,25 @@ class Grouper {
     return whole >= kWholeShare * static_cast<double>(cut ? active_pixels_ : wave.members.size());
   }
 
+  [[nodiscard]] bool is_stray(const Wave& wave) const {
+    const auto strong = [](const Member& member) { return !member.upstroke.weak; };
+    return std::cmp_less(std::ranges::count_if(wave.members, strong), least_members_);
+  }
+
   void hand_over_before(double time, const std::function<void(const Wave&)>& on_wave) {
-    std::erase_if(pending_, [&](const Wave& wave) {
-      const auto strong = [](const Member& member) { return !member.upstroke.weak; };
-      return wave.last < time &&
-             std::cmp_less(std::ranges::count_if(wave.members, strong), least_members_);
-    });
     while (!pending_.empty() && pending_.front().last < time) {
-      pending_.front().whole = is_whole(pending_.front());
-      on_wave(pending_.front());
+      Wave wave = std::move(pending_.front());
       pending_.erase(pending_.begin());
+      ++wave_;
+      for (const Member& member : wave.members) pixels_[member.pixel].wave = wave_;
+      const std::size_t members = wave.members.size();
+      join_islands(wave, true);
+      if (wave.members.size() > members) {
+        hold(std::move(wave));
+      } else if (!is_stray(wave)) {
+        wave.whole = is_whole(wave);
+        on_wave(wave);
+      }
     }
   }
 
