@@ -244,6 +244,8 @@ TEST_F(OpticalMovie, OneDirectoryHoldsAllTheFramesThatItsDescriptionCounts) {
   EXPECT_EQ(samples_in(tiff({{{{257, {3}}}, {"\x01\x02\x03"}, R"({"shape": [3, 1, 1]})"}})),
             (Values{1, 2, 3}));
   EXPECT_EQ(info_of(scratch_.path("a.tif")).frames, 3U);
+  EXPECT_EQ(samples_in(save("a.stk", tiff_bytes({{{{33629, {0, 0}}}, {"a"}}}) + "b")),
+            (Values{'a', 'b'}));  // STK
 }
 
 std::string ome(const std::string& attributes, const std::string& inside = {}) {
