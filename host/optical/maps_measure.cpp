@@ -161,6 +161,9 @@ Upstroke measure_one(const Trace& trace, const Rise& rise, Frame lowest, Frame h
                                                up(settings.rise_from_percent / 100));
   result.apd50 = duration(0.5);
   result.apd80 = duration(0.2);
+  // Only noise can put the crossings out of order.
+  if (result.rise <= 0) result.rise = NAN;
+  if (result.apd50 <= 0 || result.apd80 < result.apd50) result.apd50 = result.apd80 = NAN;
   result.whole = !std::isnan(result.apd50) || highest < trace.frames() - 1;
   return result;
 }

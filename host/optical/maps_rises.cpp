@@ -133,7 +133,10 @@ std::vector<Rise> find_rises(Trace& trace, const Survey& field, const MapSetting
     if (rises.empty() || recovers_between(trace, rises.back(), rise)) {
       rises.push_back(rise);
     } else if (rise.height > rises.back().height) {
-      rises.back() = rise;
+      // Its centre may lie earlier, and the order must hold.
+      rises.pop_back();
+      while (!rises.empty() && rises.back().centre >= rise.centre) rises.pop_back();
+      rises.push_back(rise);
     }
   }
   for (Rise& rise : rises) rise.weak = rise.height < kWeakShare * typical;
