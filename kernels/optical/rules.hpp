@@ -173,11 +173,11 @@ struct Grid {
   }
 };
 
-/// A neighbour's part in the average at frame t: its frames t + `frames` and the next, weighted.
+/// A neighbour's part in an average.
 struct Tap {
   float weight;  ///< 0 if it takes no part.
-  float next_share;
-  int frames;
+  int frames;    ///< Its delay, rounded down.
+  int steps;     ///< The rest.
 };
 
 DAQLOOP_PORTABLE Tap find_tap(const Plan& plan, const Grid& grid, int row, int column,
@@ -202,7 +202,7 @@ DAQLOOP_PORTABLE Tap find_tap(const Plan& plan, const Grid& grid, int row, int c
   if (paths == 0) return {};
   const int steps = paths == 2 ? total / 2 : total;
   const int frames = (steps < 0 ? steps - (kSteps - 1) : steps) / kSteps;
-  return {plan.weights[neighbour], static_cast<float>(steps - frames * kSteps) / kSteps, frames};
+  return {plan.weights[neighbour], frames, steps - frames * kSteps};
 }
 
 /// Half a bubble sort, which unrolls into a network. `order(a, b)` leaves the smaller in `a`.

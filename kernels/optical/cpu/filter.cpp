@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdlib>
 #include <optional>
 #include <utility>
 
@@ -93,25 +94,23 @@ struct Worker {
   // Row r of the traces is in row_of_traces(r % kSide), and starts at `first_column`.
   [[gnu::flatten]] void average(std::size_t row, std::size_t column, std::size_t first_column,
                                 int frames, float* to) const {
-    std::array<cpu::Term, kNeighbours> terms;
-    std::size_t count = 0;
+    std::array<cpu::Ring, 6> rings;
     double total = 0;
     DAQLOOP_UNROLL
     for (int i = 0; i < kNeighbours; ++i) {
       const Tap tap = find_tap(plan, grid, static_cast<int>(row), static_cast<int>(column), i);
       if (tap.weight == 0) continue;
-      const cpu::Traces traces = row_of_traces((row + i / kSide - kReach) % kSide);
-      const cpu::Code* values =
-          traces[column + i % kSide - kReach - first_column] + plan.shift_frames() + tap.frames;
-      terms[count++] = {values, tap.weight * (1 - tap.next_share), tap.weight * tap.next_share};
+      const int down = i / kSide - kReach;
+      const int right = i % kSide - kReach;
+      const int far = std::max(std::abs(down), std::abs(right));
+      cpu::Ring& ring = rings[far * (far + 1) / 2 + std::min(std::abs(down), std::abs(right))];
+      const cpu::Code* trace = row_of_traces((row + down) % kSide)[column + right - first_column];
+      ring.terms[ring.count++] = {trace + plan.shift_frames() + tap.frames,
+                                  (kSteps - tap.steps) | tap.steps << 16};
+      ring.weight = tap.weight;
       total += tap.weight;
     }
-    const auto scale = static_cast<float>(1 / total);
-    for (std::size_t i = 0; i < count; ++i) {
-      terms[i].weight *= scale;
-      terms[i].next_weight *= scale;
-    }
-    loops.average({terms.data(), count}, frames, to + sizes.pitch, to);
+    loops.average(rings, static_cast<float>(kSteps * total), frames, to);
   }
 
   void filter(Span rows, Span columns, std::span<float> video) const {

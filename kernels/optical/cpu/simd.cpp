@@ -18,6 +18,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr hn::ScalableTag<float> kFloats;
 constexpr hn::ScalableTag<double> kDoubles;
 using Float = hn::Vec<hn::ScalableTag<float>>;
+constexpr hn::ScalableTag<std::int32_t> kIntegers;
+using Integer = hn::Vec<hn::ScalableTag<std::int32_t>>;
 using Double = hn::Vec<hn::ScalableTag<double>>;
 constexpr int kFloatLanes = static_cast<int>(hn::MaxLanes(kFloats));
 constexpr int kDoubleLanes = static_cast<int>(hn::MaxLanes(kDoubles));
@@ -82,24 +84,31 @@ void read_samples(const Block& block, Span pixels, int first_frame, int frames, 
     for (std::size_t next = 0; pixels.count >= kRows && next < pixels.count; next += kRows) {
       const std::size_t pixel = std::min(next, pixels.count - kRows);
       const auto load_row = [&](int i) HWY_ATTR {
+        constexpr SquareRow<std::uint16_t> kWords;
+        const auto row = hn::LoadU(hn::CappedTag<Sample, kRows>(),
+                                   reinterpret_cast<const Sample*>(from[i]) + pixel);
+        auto words = hn::Set(kWords, kCodeOffset);
         if constexpr (sizeof(Sample) == 1) {
-          return hn::PromoteTo(SquareRow<Code>(),
-                               hn::LoadU(hn::CappedTag<Sample, kRows>(), from[i] + pixel));
+          words = hn::Xor(words, hn::PromoteTo(kWords, row));
         } else {
-          return hn::LoadU(SquareRow<Code>(), reinterpret_cast<const Code*>(from[i]) + pixel);
+          words = hn::Xor(words, row);
         }
+        return hn::BitCast(SquareRow<Code>(), words);
       };
       transpose(load_row, to[pixel] + t, to.pitch);
     }
     for (std::size_t pixel = 0; pixels.count < kRows && pixel < pixels.count; ++pixel) {
-      for (int i = 0; i < kRows; ++i)
-        to[pixel][t + i] = reinterpret_cast<const Sample*>(from[i])[pixel];
+      for (int i = 0; i < kRows; ++i) {
+        to[pixel][t + i] =
+            static_cast<Code>(reinterpret_cast<const Sample*>(from[i])[pixel] - kCodeOffset);
+      }
     }
   }
 }
 
 void read(const Block& block, Span pixels, int first_frame, int frames, Traces<Code> to) {
-  const auto use = block.shape.sample_bytes == 1 ? read_samples<std::uint8_t> : read_samples<Code>;
+  const auto use =
+      block.shape.sample_bytes == 1 ? read_samples<std::uint8_t> : read_samples<std::uint16_t>;
   use(block, pixels, first_frame, frames, to);
 }
 
@@ -120,12 +129,6 @@ void write(Traces<float> from, std::size_t pixels, int frames, float* to, std::s
     for (std::size_t pixel = 0; pixel < pixels; ++pixel)
       to[t * frame_pitch + pixel] = from[pixel][t];
   }
-}
-
-template <int kCount>
-HWY_INLINE auto load_codes(const Code* codes) {
-  return hn::PromoteTo(hn::CappedTag<std::int32_t, kCount>(),
-                       hn::LoadU(hn::CappedTag<Code, kCount>(), codes));
 }
 
 // Several sums at once hide the latency.
@@ -153,7 +156,9 @@ HWY_INLINE double total(Double lanes) { return hn::GetLane(hn::SumOfLanes(kDoubl
 // The sum is of integers and so exact: a constant trace becomes zeros.
 HWY_INLINE void subtract_mean(const Code* raw, int frames, double* to) {
   const auto load = [&](int t) HWY_ATTR {
-    return hn::PromoteTo(kDoubles, load_codes<kDoubleLanes>(raw + t));
+    const auto codes = hn::LoadU(hn::CappedTag<Code, kDoubleLanes>(), raw + t);
+    return hn::PromoteTo(kDoubles,
+                         hn::PromoteTo(hn::CappedTag<std::int32_t, kDoubleLanes>(), codes));
   };
   Double sums = hn::Zero(kDoubles);
   int t = 0;
@@ -213,31 +218,50 @@ HWY_FLATTEN std::int16_t link(const Plan& plan, int frames, const Trace& a, cons
   return find_delay(plan, frames, a, b, correlation + reach);
 }
 
-// Each value is loaded once, for its own frame's sum and for that of the frame before.
-void average(std::span<const Term> terms, int frames, float* spare, float* to) {
+// Lane i gets values[2 i] and values[2 i + 1], times the two halves of `tenths`.
+HWY_INLINE Integer pair_products(const Code* values, std::int32_t tenths) {
+#if HWY_TARGET == HWY_SCALAR
+  return hn::Set(kIntegers, values[0] * (tenths & 0xffff) + values[1] * (tenths >> 16));
+#else
+  constexpr hn::ScalableTag<Code> kCodes;
+  Integer rest = hn::Zero(kIntegers);
+  const Integer products = hn::ReorderWidenMulAccumulate(
+      kIntegers, hn::LoadU(kCodes, values), hn::BitCast(kCodes, hn::Set(kIntegers, tenths)),
+      hn::Zero(kIntegers), rest);
+  return hn::RearrangeToOddPlusEven(products, rest);
+#endif
+}
+
+// Vectors of even frames and of odd ones take turns.
+void average(std::span<const Ring> rings, float divisor, int frames, float* to) {
   constexpr int kVectors = kSums / 2;
-  for (int t = 0; t <= frames; t += kVectors * kFloatLanes) {
-    Float own[kVectors], next[kVectors];
+  for (int t = 0; t < frames; t += kVectors * kFloatLanes) {
+    Float sums[kVectors];
     DAQLOOP_UNROLL
-    for (int k = 0; k < kVectors; ++k) own[k] = next[k] = hn::Zero(kFloats);
-    for (const Term& term : terms) {
+    for (Float& sum : sums) sum = hn::Zero(kFloats);
+    for (const Ring& ring : rings) {
+      Integer tenths[kVectors];
+      DAQLOOP_UNROLL
+      for (Integer& sum : tenths) sum = hn::Set(kIntegers, ring.count * kSteps * kCodeOffset);
+      for (const Ring::Term& term : std::span(ring.terms, ring.count)) {
+        DAQLOOP_UNROLL
+        for (int k = 0; k < kVectors; ++k) {
+          const std::ptrdiff_t first = (k - k % 2) * kFloatLanes + k % 2;
+          tenths[k] = hn::Add(tenths[k], pair_products(term.values + t + first, term.tenths));
+        }
+      }
       DAQLOOP_UNROLL
       for (int k = 0; k < kVectors; ++k) {
-        const Float values =
-            hn::ConvertTo(kFloats, load_codes<kFloatLanes>(term.values + t + k * kFloatLanes));
-        own[k] = hn::MulAdd(hn::Set(kFloats, term.weight), values, own[k]);
-        next[k] = hn::MulAdd(hn::Set(kFloats, term.next_weight), values, next[k]);
+        sums[k] =
+            hn::MulAdd(hn::Set(kFloats, ring.weight), hn::ConvertTo(kFloats, tenths[k]), sums[k]);
       }
     }
     DAQLOOP_UNROLL
-    for (int k = 0; k < kVectors; ++k) {
-      hn::StoreU(own[k], kFloats, to + t + k * kFloatLanes);
-      hn::StoreU(next[k], kFloats, spare + t + k * kFloatLanes);
+    for (std::ptrdiff_t k = 0; k < kVectors; k += 2) {
+      const Float by = hn::Set(kFloats, divisor);
+      hn::StoreInterleaved2(hn::Div(sums[k], by), hn::Div(sums[k + 1], by), kFloats,
+                            to + t + k * kFloatLanes);
     }
-  }
-  for (int t = 0; t < frames; t += kFloatLanes) {
-    hn::StoreU(hn::Add(hn::LoadU(kFloats, to + t), hn::LoadU(kFloats, spare + t + 1)), kFloats,
-               to + t);
   }
 }
 

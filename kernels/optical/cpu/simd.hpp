@@ -18,14 +18,19 @@ struct Traces {
   [[nodiscard]] Value* operator[](std::size_t trace) const { return first + trace * pitch; }
 };
 
-/// Raw traces stay this narrow, so that a strip's rows fit the second-level cache.
-using Code = std::uint16_t;
+/// A sample less kCodeOffset. Raw traces stay this narrow, so that a strip's rows fit the cache.
+using Code = std::int16_t;
+inline constexpr int kCodeOffset = 32768;
 
-/// A trace's weighted part in an average.
-struct Term {
-  const Code* values;
-  float weight;
-  float next_weight;  ///< Of the following frame.
+/// The neighbours at one distance. They share a weight, so integers add them up exactly.
+struct Ring {
+  struct Term {
+    const Code* values;
+    std::int32_t tenths;  ///< Of a frame in the lower half, and of the next in the upper.
+  };
+  float weight = 0;
+  int count = 0;
+  Term terms[8];
 };
 
 /// For the best instruction set of this machine.
@@ -39,8 +44,8 @@ struct Loops {
   Totals (*smooth)(const Plan& plan, const Code* raw, int frames, double* held, double* to);
   /// The delay between two smoothed traces.
   std::int16_t (*link)(const Plan& plan, int frames, const Trace& a, const Trace& b);
-  /// `spare` is scratch, for one frame more.
-  void (*average)(std::span<const Term> terms, int frames, float* spare, float* to);
+  /// The sum of the rings, in tenths of a sample, over `divisor`.
+  void (*average)(std::span<const Ring> rings, float divisor, int frames, float* to);
   /// to[t] is the median of the `count` values from from[t] on.
   void (*median)(const float* from, int count, int frames, float* to);
 };

@@ -20,7 +20,7 @@ __device__ inline void average(const Job& job, std::size_t pixel, int first, int
   float sums[kLaneFrames] = {};
   for (int i = 0; i < kNeighbours; ++i) {
     const float weight = __shfl_sync(kAllLanes, own.weight, i) * scale;
-    const float next_share = __shfl_sync(kAllLanes, own.next_share, i);
+    const float next_share = __shfl_sync(kAllLanes, own.steps * (1.0f / kSteps), i);
     const int shift = __shfl_sync(kAllLanes, own.frames, i);
     if (weight == 0) continue;
     const float* values =
