@@ -93,7 +93,7 @@ def agrees(program: Path, recording: Path) -> bool:
     ]
     passed = bool(np.all(differences <= limits) and coverage.min() >= LEAST_COVERAGE)
     print(
-        f"{recording.name}: {len(ours)} beats; rms difference in frames {np.median(differences):.2f}"
+        f"{recording.name}: {len(ours)} beats; rms difference (frames) {np.median(differences):.2f}"
         f" (unblurred {sharp:.2f}), limit {np.median(limits):.2f}, worst share of a beat's limit "
         f"{np.max(differences / limits):.2f}, "
         f"a flat map {np.median(flat):.2f}; "

@@ -131,23 +131,24 @@ void add_traces(const Videos& videos, double frame_ms, const ShownBeat& shown, F
            {trace_panel(videos, frame_ms, middle.index, close, Mark::points)}}));
 }
 
-void add_beat_plot(const std::vector<BeatFigures>& beats, Findings& findings) {
-  Plot plot{"Each whole beat: medians over its pixels", {"Time (ms)"}};
-  const auto add = [&](const char* label, double BeatFigures::*figure) {
+void add_beat_plots(const std::vector<BeatFigures>& beats, Findings& findings) {
+  const auto add = [&](const char* title, const char* label, double BeatFigures::*figure) {
     report::Series series{.mark = Mark::points};
     for (const BeatFigures& beat : beats) {
       if (!beat.whole || std::isnan(beat.*figure)) continue;
       series.x.push_back(beat.time_ms);
       series.y.push_back(beat.*figure);
     }
-    if (series.x.size() > 1) plot.panels.push_back({{label}, {std::move(series)}});
+    if (series.x.size() < 2) return;
+    findings.svg_figures.push_back(to_svg(Plot{fmt::format("{} of each whole beat", title),
+                                               {"Time (ms)"},
+                                               {{{label}, {std::move(series)}}}}));
   };
-  add("Cycle (ms)", &BeatFigures::cycle_length_ms);
-  add("APD80 (ms)", &BeatFigures::apd80_ms);
-  add("Rise (ms)", &BeatFigures::rise_ms);
-  add("Amplitude", &BeatFigures::amplitude);
-  add("Speed (cm/s)", &BeatFigures::velocity_cm_s);
-  if (!plot.panels.empty()) findings.svg_figures.push_back(to_svg(plot));
+  add("Cycle length", "Cycle length (ms)", &BeatFigures::cycle_length_ms);
+  add("Median APD80", "APD80 (ms)", &BeatFigures::apd80_ms);
+  add("Median rise time", "Rise time (ms)", &BeatFigures::rise_ms);
+  add("Median amplitude", "Amplitude", &BeatFigures::amplitude);
+  add("Median conduction velocity", "Speed (cm/s)", &BeatFigures::velocity_cm_s);
 }
 
 }  // namespace
@@ -204,7 +205,7 @@ void add_figures(const Videos& videos, double frame_rate_hz, const ShownBeat& sh
   if (videos.raw.frames() == 0 || videos.filtered.frames() != videos.raw.frames()) return;
   add_mean_images(videos, findings);
   add_traces(videos, 1000 / frame_rate_hz, shown, findings);
-  add_beat_plot(beats, findings);
+  add_beat_plots(beats, findings);
 }
 
 }  // namespace daqloop::testbench::optical

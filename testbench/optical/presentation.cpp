@@ -125,8 +125,11 @@ void add_arrays(const Observation& observation, Findings& findings) {
       const std::vector<float> map = kind.of(observation.beats[beat], 1);
       values.insert(values.end(), map.begin(), map.end());
     }
-    findings.arrays.push_back(
-        {"/maps/" + kind.name, {beats, rows, columns}, std::move(values), kind.definition});
+    findings.arrays.push_back({"/maps/" + kind.name,
+                               {beats, rows, columns},
+                               std::move(values),
+                               fmt::format("{}; the first {} of {} beats", kind.definition, beats,
+                                           observation.beats.size())});
   }
 }
 
@@ -162,47 +165,12 @@ std::vector<MapKind> map_kinds(const MapSettings& maps) {
   return kinds;
 }
 
-void DelayQuality::see(const Delays& delays, const Mask& mask) {
-  const auto see_link = [&](int steps) {
-    ++links_;
-    link_squares_ += steps * steps;
-    links_at_limit_ += std::abs(steps) == limit_steps_ ? 1 : 0;
-  };
-  const auto see_pair = [&](int one, int other) {
-    if (std::abs(one) == limit_steps_ && std::abs(other) == limit_steps_)
-      pairs_at_limit_ += one == other ? 1 : -1;
-  };
-  for (std::size_t pixel = 0; pixel < mask.size() && limit_steps_ > 0; ++pixel) {
-    if (mask[pixel] == 0) continue;
-    const std::size_t below = pixel + columns_;
-    const bool has_right = (pixel + 1) % columns_ != 0 && mask[pixel + 1] != 0;
-    const bool has_below = below < mask.size() && mask[below] != 0;
-    if (has_right) see_link(delays.right[pixel]);
-    if (has_below) see_link(delays.down[pixel]);
-    if (!has_right || !has_below || !is_kept_cell(mask, columns_, pixel)) continue;
-    const int sum = steps_around_cell(delays, columns_, pixel);
-    ++cells_;
-    cell_squares_ += sum * sum;
-    see_pair(delays.right[pixel], delays.right[below]);
-    see_pair(delays.down[pixel], delays.down[pixel + 1]);
-  }
-}
-
-double DelayQuality::rms_frames() const {
-  return std::sqrt(link_squares_ / links_) / kStepsPerFrame;
-}
-double DelayQuality::closure_frames() const {
-  return std::sqrt(cell_squares_ / cells_) / 2 / kStepsPerFrame;
-}
-double DelayQuality::at_limit_percent() const { return 100 * links_at_limit_ / links_; }
-double DelayQuality::too_slow_percent() const { return 100 * pairs_at_limit_ / (2 * cells_); }
-
 Presentation::Presentation(const Videos& videos, const daqloop::optical::FilterSettings& filter,
                            const MapSettings& maps)
     : videos_(videos),
       filter_(filter),
       maps_(maps),
-      delays_(videos.raw.columns(), filter.max_delay_steps) {}
+      delays_(videos.mask, videos.raw.columns(), filter.max_delay_steps) {}
 
 void Presentation::see_beat(const Beat& beat) {
   BeatFigures figures = figures_of(beat, videos_.coding.scale);
@@ -248,7 +216,7 @@ void Presentation::conclude_delays(Findings& findings) const {
   }
   if (delays_.too_slow_percent() > kTooSlowPercent) {
     findings.notes.push_back(fmt::format(
-        "Warning: along {:.0f}% of the links, the wave takes {:g} frames a pixel or more. Raise "
+        "Warning: in {:.0f}% of the image, the wave takes about {:g} frames a pixel or more. Raise "
         "filter.max_delay_frames, or the upstrokes there are blurred.",
         delays_.too_slow_percent(), static_cast<double>(filter_.max_delay_steps) / kStepsPerFrame));
   }

@@ -1,5 +1,7 @@
 #include "daqloop/testbench/optical/process.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 #include <memory>
@@ -7,7 +9,6 @@
 #include "daqloop/testbench/interruptions.hpp"
 #include "daqloop/testbench/optical/process_checks.hpp"
 #include "daqloop/testbench/optical/process_output.hpp"
-#include "daqloop/testbench/optical/process_tuning.hpp"
 #include "daqloop/testbench/optical/settings.hpp"
 #include "daqloop/testbench/output/data_files.hpp"
 
@@ -17,9 +18,25 @@ namespace {
 namespace fs = std::filesystem;
 using host::optical::VideoFilter;
 
-// What is held of whole frames, such as a beat's maps, gets the quarter of the memory that the
-// videos and the filter leave. The first pass through the file has more, and needs more.
-constexpr std::size_t kBytesAPixel = 4 * 16;
+// What the maps hold for each pixel beside their room, which is more than any other step does.
+constexpr std::size_t kBytesAPixel = 400;
+
+std::size_t budget_bytes(const Parameters& parameters) {
+  return parameters.integer_as<std::size_t>("host.memory_mb") * 1'000'000;
+}
+
+// The videos leave three quarters of the budget, and the maps' room keeps a twelfth at least.
+std::size_t most_pixels(const Parameters& parameters) {
+  return budget_bytes(parameters) * 2 / 3 / kBytesAPixel;
+}
+
+host::optical::Room room_for_maps(const Parameters& parameters, const fs::path& folder,
+                                  std::size_t pixels) {
+  host::optical::Room room = map_room(parameters, folder);
+  room.memory_bytes =
+      std::min(room.memory_bytes, budget_bytes(parameters) / 4 * 3 - pixels * kBytesAPixel);
+  return room;
+}
 
 void stop_if_interrupted() {
   if (Interruptions::has_come()) throw Interrupted();
@@ -65,35 +82,57 @@ class Analysis {
 
   void run(Findings& findings) {
     stage(subject_, raw_);
-    filter_and_tune(
-        parameters_, [this] { return filter(); }, findings.notes);
+    filter();
+    if (presentation_->delays().is_noisy_throughout()) tune(findings.notes);
     spots_->conclude(findings);
-    const host::optical::MapSummary summary = map_beats(
-        filtered_, subject_.mask, maps_, map_room(parameters_, folder_), [&](const Beat& beat) {
-          stop_if_interrupted();
-          data_.add_beat(beat);
-          presentation_->see_beat(beat);
-        });
+    const host::optical::MapSummary summary =
+        map_beats(filtered_, subject_.mask, maps_,
+                  room_for_maps(parameters_, folder_, raw_.pixels()), [&](const Beat& beat) {
+                    stop_if_interrupted();
+                    data_.add_beat(beat);
+                    presentation_->see_beat(beat);
+                  });
     presentation_->conclude(summary, findings);
     findings.checks.push_back(write_video(summary.drift));
     data_.commit(summary);
   }
 
  private:
-  DelayBlocks filter() {
+  // Filters again with each setting that it changes. docs/process-optical.md gives their effect.
+  void tune(std::vector<std::string>& notes) {
+    constexpr double kSmoothingFrames = 3;
+    constexpr double kLimitMargin = 1.25;
+    std::vector<std::string> chosen;
+    const auto choose = [&](const std::string& name, double frames) {
+      if (parameters_.is_set(name)) return;
+      parameters_.set(name, frames, "chosen from the data");
+      chosen.push_back(fmt::format("{} = {:g}", name, frames));
+      filter();
+    };
+    choose("filter.smoothing_frames", kSmoothingFrames);
+    const double limit_steps = std::ceil(kLimitMargin * presentation_->delays().slowest_steps());
+    const double limit_frames = std::max(1.0, limit_steps) / daqloop::optical::kStepsPerFrame;
+    if (limit_frames < parameters_.number("filter.max_delay_frames"))
+      choose("filter.max_delay_frames", limit_frames);
+    if (chosen.empty()) return;
+    notes.push_back(
+        fmt::format("The delays were noisy throughout the image, so this was chosen from the data: "
+                    "{}. A value that you set is kept.",
+                    fmt::join(chosen, " and ")));
+  }
+
+  void filter() {
     const VideoFilter::Plan plan = filter_plan(parameters_, job_.backend, job_.threads);
     const Videos videos{raw_, filtered_, subject_.mask, recording_.coding};
     presentation_ = std::make_unique<Presentation>(videos, plan.settings, maps_);
     spots_ = std::make_unique<SpotChecks>(videos, plan.settings);
-    DelayBlocks blocks;
+
     VideoFilter(plan, raw_, subject_.mask, filtered_, [&](Span frames, const Delays& delays) {
       stop_if_interrupted();
       data_.add_delays(frames, delays);
       spots_->see_delays(frames, delays);
       presentation_->see_delays(delays);
-      blocks.see(delays, subject_.mask, subject_.columns);
     }).finish();
-    return blocks;
   }
 
   Check write_video(const host::optical::Drift& drift) {
@@ -157,9 +196,8 @@ Findings process(const ProcessJob& job, Parameters& parameters) {
   validate_analysis(parameters);
   Findings findings;
   guard_tiff(job, parameters, findings);
-  const std::size_t memory_bytes = parameters.integer_as<std::size_t>("host.memory_mb") * 1'000'000;
   const Recording recording =
-      open_recording(job.file, parameters, findings.notes, memory_bytes / kBytesAPixel);
+      open_recording(job.file, parameters, findings.notes, most_pixels(parameters));
   findings.metrics["frame_rate_assumed"] = recording.frame_rate_assumed ? 1 : 0;
   formats::writing_hdf5(job.data_file, [&] { Analysis(job, parameters, recording).run(findings); });
   return findings;

@@ -36,6 +36,13 @@ Bulk bulk_of(const Survey& survey, const Mask& mask) {
     if (swing > 0) swings.push_back(swing);
     levels.push_back(quantile(trace, 0.5));
   }
+  // The probes can miss a brief signal, or all the tissue.
+  const bool has_missed = swings.empty();
+  for (std::size_t pixel = 0; has_missed && pixel < mask.size(); ++pixel) {
+    if (mask[pixel] == 0) continue;
+    swings.push_back(survey.pixels[pixel].highest - survey.pixels[pixel].lowest);
+    levels.push_back(survey.pixels[pixel].lowest);
+  }
   return {quantile(swings, 0.5), quantile(levels, 0.01), quantile(levels, 0.99)};
 }
 

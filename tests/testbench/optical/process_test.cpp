@@ -131,6 +131,13 @@ TEST_F(ProcessOptical, KeepsOutliersAndNanFromTheOtherPixels) {
   EXPECT_EQ(std::count_if(video.begin(), video.end(), [](double x) { return !std::isfinite(x); }),
             600);
 
+  // A signal so brief that most frames lack it.
+  record<float>([](std::size_t frame, std::size_t row, std::size_t) {
+    return frame == 77 && row == 0 ? 1e20 : frame / 7 == 20 ? 0.05 : 0;
+  });
+  run({{"drift.order", 0}, {"filter.max_delay_frames", 0.0}});
+  EXPECT_NEAR(dataset("/video").at(143 * 108 + 60), 0.05, 0.05 / 256);
+
   record<float>([](std::size_t frame, std::size_t, std::size_t) { return frame == 0 ? NAN : 1; });
   EXPECT_THAT(refusal({}), HasSubstr("every pixel is NaN"));
 }
@@ -197,9 +204,9 @@ TEST_F(ProcessOptical, GivesTheSameFileInAnyMemory) {
 TEST_F(ProcessOptical, WarnsOfAWaveThatIsSlowerThanTheLimit) {
   record<std::uint16_t>(wave(3000, 1000, 5));
   run({{"filter.max_delay_frames", 4.0}});
-  EXPECT_THAT(notes(), HasSubstr("along 50% of the links, the wave takes 4 frames"));
+  EXPECT_THAT(notes(), HasSubstr("in 100% of the image, the wave takes about 4"));
   run({{"filter.max_delay_frames", 6.0}});
-  EXPECT_THAT(notes(), Not(HasSubstr("of the links")));
+  EXPECT_THAT(notes(), Not(HasSubstr("the wave takes")));
 }
 
 TEST_F(ProcessOptical, ChoosesDelaySettingsForNoiseUnlessTheyAreSet) {
@@ -227,6 +234,7 @@ TEST_F(ProcessOptical, ChoosesDelaySettingsForNoiseUnlessTheyAreSet) {
   EXPECT_THAT(notes(),
               HasSubstr("chosen from the data: filter.smoothing_frames = 3 and filter.max"));
   EXPECT_GE(parameters_.number("filter.max_delay_frames"), 0.3);
+  EXPECT_THAT(notes(), Not(HasSubstr("the wave takes")));
   EXPECT_LT(delay_error_frames(), error_frames);
   EXPECT_THAT(dataset("/delays/first_frame"), ElementsAre(0));
 
@@ -236,11 +244,11 @@ TEST_F(ProcessOptical, ChoosesDelaySettingsForNoiseUnlessTheyAreSet) {
 }
 
 TEST(OpticalDelayQuality, SumsTheDelaysAroundEachCell) {
-  DelayQuality quality(2, 40);
-  quality.see({{40, 0, 10, 0}, {5, -5, 0, 0}}, {1, 1, 1, 1});  // 40 - 5 - 10 - 5 steps.
+  const Mask mask(4, 1);
+  DelayQuality quality(mask, 2, 40);
+  quality.see({{40, 0, 10, 0}, {5, -5, 0, 0}});  // 40 - 5 - 10 - 5 steps.
   EXPECT_DOUBLE_EQ(quality.closure_frames(), 1);
   EXPECT_DOUBLE_EQ(quality.at_limit_percent(), 25);
-  EXPECT_DOUBLE_EQ(quality.too_slow_percent(), 0);
 }
 
 TEST(OpticalProcessChecks, FailOnAWrongDelayOrSample) {
