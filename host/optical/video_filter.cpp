@@ -11,6 +11,8 @@ namespace {
 using daqloop::optical::kReachPixels;
 using daqloop::optical::kStepsPerFrame;
 using kernels::optical::BlockShape;
+using kernels::optical::parts_of;
+using kernels::optical::widened;
 
 // A path has up to four links.
 std::size_t margin_frames(const FilterSettings& settings) {
@@ -18,14 +20,7 @@ std::size_t margin_frames(const FilterSettings& settings) {
   return (shift_steps + kStepsPerFrame - 1) / kStepsPerFrame + settings.median_frames / 2;
 }
 
-Span widened(Span span, std::size_t margin, std::size_t limit) {
-  const std::size_t first = span.first - std::min(span.first, margin);
-  return {first, std::min(span.end() + margin, limit) - first};
-}
-
 Span within(Span span, Span outer) { return {span.first - outer.first, span.count}; }
-
-std::size_t parts(std::size_t whole, std::size_t part) { return (whole + part - 1) / part; }
 
 // Calls copy(place in `outer`, place in `inner`) for each row of `inner`, which lies in `outer`.
 template <class Copy>
@@ -79,12 +74,12 @@ void VideoFilter::plan_tiles(std::size_t window_frames, std::size_t block_frames
     std::size_t& side = tile_rows_ > std::min(kFewestBandRows, tile_columns_ - 1) && tile_rows_ > 1
                             ? tile_rows_
                             : tile_columns_;
-    side -= parts(side, 8);
+    side -= parts_of(side, 8);
   }
 }
 
 std::size_t VideoFilter::tiles_per_window() const {
-  return input_ ? parts(raw_.rows(), tile_rows_) * parts(raw_.columns(), tile_columns_) : 0;
+  return input_ ? parts_of(raw_.rows(), tile_rows_) * parts_of(raw_.columns(), tile_columns_) : 0;
 }
 
 void VideoFilter::advance() {
@@ -116,9 +111,9 @@ void VideoFilter::filter_window() {
 }
 
 void VideoFilter::filter_tile(const Region& tile, Span correlated, Delays& delays) {
-  const Region block{widened(correlated, margin_frames_, raw_.frames()),
-                     widened(tile.rows, kReachPixels, raw_.rows()),
-                     widened(tile.columns, kReachPixels, raw_.columns())};
+  const Region block{widened(correlated, margin_frames_, margin_frames_, raw_.frames()),
+                     widened(tile.rows, kReachPixels, kReachPixels, raw_.rows()),
+                     widened(tile.columns, kReachPixels, kReachPixels, raw_.columns())};
   const Region image = raw_.whole(block.frames);
   const MutableBytes samples = input_.value().bytes().first(block.samples() * raw_.sample_bytes());
   raw_.read(block, samples);

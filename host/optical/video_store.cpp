@@ -1,6 +1,7 @@
 #include "daqloop/host/optical/video_store.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -58,20 +59,33 @@ void read_as(const VideoStore& store, const Region& region, std::vector<float>& 
 VideoStore::VideoStore(std::size_t rows, std::size_t columns, std::size_t sample_bytes, Room room)
     : rows_(rows), columns_(columns), sample_bytes_(sample_bytes), room_(std::move(room)) {}
 
+void VideoStore::Unmap::operator()(std::uint8_t* pages) const { munmap(pages, size_bytes); }
+
+// Mapped pages come zeroed, cost nothing until they are touched, and grow without a copy.
+void VideoStore::grow_memory(std::size_t size_bytes) {
+  const std::size_t old_bytes = memory_.get_deleter().size_bytes;
+  if (size_bytes <= old_bytes) return;
+  const std::size_t new_bytes = std::min(2 * size_bytes, room_.memory_bytes);
+  void* pages = memory_ ? mremap(memory_.get(), old_bytes, new_bytes, MREMAP_MAYMOVE)
+                        : mmap(nullptr, new_bytes, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  madvise(pages, new_bytes, MADV_HUGEPAGE);  // Small pages' faults take longer than the filter.
+  [[maybe_unused]] const std::uint8_t* moved = memory_.release();
+  memory_ = {static_cast<std::uint8_t*>(pages), Unmap{new_bytes}};
+}
+
 void VideoStore::grow_to(std::size_t frames) {
   if (frames <= frames_) return;
   const std::size_t size_bytes = frames * pixels() * sample_bytes_;
   if (!file_ && size_bytes > room_.memory_bytes) {
     Descriptor file = open_scratch(room_);
-    transfer(pwrite, file, ByteView(memory_), 0, room_);
+    transfer(pwrite, file, ByteView(memory_.get(), frames_ * pixels() * sample_bytes_), 0, room_);
     file_ = std::move(file);
-    memory_ = Bytes();
+    memory_.reset();
   }
   if (!file_) {
-    // Growing by steps would hold two copies at times. Pages that are never touched cost nothing.
-    constexpr std::size_t kMostReservedBytes = std::size_t{1} << 30;
-    memory_.reserve(std::min(room_.memory_bytes, kMostReservedBytes));
-    memory_.resize(size_bytes);
+    grow_memory(size_bytes);
   } else if (ftruncate(file_->get(), static_cast<off_t>(size_bytes)) != 0) {
     throw scratch_error(room_);
   }
@@ -100,7 +114,7 @@ void VideoStore::write(const Region& region, ByteView samples) {
   grow_to(region.frames.end());
   each_run(region, samples.size(), [&](std::size_t to, std::size_t from, std::size_t length) {
     if (file_) return transfer(pwrite, *file_, samples.subspan(from, length), to, room_);
-    std::memcpy(&memory_[to], &samples[from], length);
+    std::memcpy(memory_.get() + to, &samples[from], length);
   });
 }
 
@@ -111,7 +125,7 @@ void VideoStore::write_floats(const Region& region, std::span<const float> sampl
 void VideoStore::read(const Region& region, MutableBytes samples) const {
   each_run(region, samples.size(), [&](std::size_t from, std::size_t to, std::size_t length) {
     if (file_) return transfer(pread, *file_, samples.subspan(to, length), from, room_);
-    std::memcpy(&samples[to], &memory_[from], length);
+    std::memcpy(&samples[to], memory_.get() + from, length);
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -45,6 +46,7 @@ class VideoStore {
 
  private:
   void grow_to(std::size_t frames);
+  void grow_memory(std::size_t size_bytes);
   template <class Move>
   void each_run(const Region& region, std::size_t size_bytes, Move move) const;
 
@@ -53,7 +55,11 @@ class VideoStore {
   std::size_t sample_bytes_;
   Room room_;
   std::size_t frames_ = 0;
-  Bytes memory_;
+  struct Unmap {
+    std::size_t size_bytes;
+    void operator()(std::uint8_t* pages) const;
+  };
+  std::unique_ptr<std::uint8_t, Unmap> memory_{nullptr, Unmap{0}};
   std::optional<Descriptor> file_;
 };
 

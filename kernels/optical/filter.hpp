@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <memory>
 #include <span>
 
@@ -10,6 +11,16 @@ namespace daqloop::kernels::optical {
 using daqloop::optical::Delays;
 using daqloop::optical::FilterSettings;
 using daqloop::optical::Span;
+
+constexpr std::size_t parts_of(std::size_t whole, std::size_t part) {
+  return (whole + part - 1) / part;
+}
+
+/// `span` with margins, cut to 0 and `size`.
+constexpr Span widened(Span span, std::size_t before, std::size_t after, std::size_t size) {
+  const std::size_t first = span.first - std::min(span.first, before);
+  return {first, std::min(span.end() + after, size) - first};
+}
 
 struct BlockShape {
   std::size_t frames = 0;

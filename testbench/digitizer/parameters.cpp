@@ -6,6 +6,7 @@
 #include "daqloop/testbench/digitizer/beamline.hpp"
 #include "daqloop/testbench/digitizer/recording.hpp"
 #include "daqloop/testbench/loop/board_plan.hpp"
+#include "daqloop/testbench/loop/parameters.hpp"
 
 namespace daqloop::testbench::digitizer {
 namespace {
@@ -75,13 +76,6 @@ ParameterTable check_parameters() {
   };
 }
 
-void refuse_all(const Parameters& parameters, const ParameterTable& table, std::string_view kept,
-                std::string_view cause) {
-  for (const Parameter& row : table) {
-    if (row.name != kept) parameters.refuse({row.name}, cause);
-  }
-}
-
 void validate_board(const Parameters& parameters) {
   for (const char* name : {"board.lanes", "board.channel_fifo_depth"}) {
     if (!std::has_single_bit(parameters.integer_as<std::uint64_t>(name))) {
@@ -104,7 +98,7 @@ void validate_board(const Parameters& parameters) {
 
 void validate_mode(const Parameters& parameters, const Digitizer& digitizer) {
   if (digitizer.mode != Mode::raw) {
-    refuse_all(parameters, raw_parameters(), "", "needs board.mode = \"raw\"");
+    refuse_all(parameters, raw_parameters(), "needs board.mode = \"raw\"");
   }
   if (digitizer.mode != Mode::peaks) {
     parameters.refuse({"check.allowed_left_out_percent"}, "needs board.mode = \"peaks\"");
@@ -126,12 +120,12 @@ void validate_source(const Parameters& parameters, const Digitizer& digitizer) {
   if (kind == SourceKind::recording) {
     parameters.refuse({"run.samples", "source.kind"}, "does not go with source.recording");
   } else {
-    refuse_all(parameters, input_parameters(), "input.polarity", "needs source.recording");
+    refuse_all(parameters, input_parameters(), "needs source.recording", "input.polarity");
   }
   if (kind == SourceKind::beamline) {
     validate_beamline(parameters, digitizer);
   } else {
-    refuse_all(parameters, beamline_parameters(), "check.physics", "needs the simulated beamline");
+    refuse_all(parameters, beamline_parameters(), "needs the simulated beamline", "check.physics");
   }
   // A recording's levels are in its own unit, which is not known yet.
   const Coding coding{.bits = digitizer.bits};

@@ -64,6 +64,13 @@ ParameterTable loop_parameters() {
   };
 }
 
+void refuse_all(const Parameters& parameters, const ParameterTable& table, std::string_view cause,
+                std::string_view kept) {
+  for (const Parameter& row : table) {
+    if (row.name != kept) parameters.refuse({row.name}, cause);
+  }
+}
+
 bool runs_rtl(const Parameters& parameters) { return parameters.text("board.kind") == "rtl"; }
 
 void refuse_rtl_settings(const Parameters& parameters, bool overrides_too) {

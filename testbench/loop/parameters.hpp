@@ -10,6 +10,10 @@ ParameterTable loop_parameters();
 /// Throws InputError for values that do not go together.
 void validate_loop(const Parameters& parameters);
 
+/// Throws InputError for the first of `table`, but for `kept`, that is not at its default.
+void refuse_all(const Parameters& parameters, const ParameterTable& table, std::string_view cause,
+                std::string_view kept = {});
+
 bool runs_rtl(const Parameters& parameters);
 /// Throws InputError for a setting that only the RTL and its link would feel.
 void refuse_rtl_settings(const Parameters& parameters, bool overrides_too);

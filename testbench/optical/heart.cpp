@@ -7,6 +7,7 @@
 #include <memory>
 #include <numbers>
 
+#include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/optical/heart_checks.hpp"
 #include "daqloop/testbench/optical/yardstick.hpp"
 
@@ -142,10 +143,6 @@ HeartPlan plan_of(const Parameters& parameters) {
       .has_outline = parameters.flag("source.outline"),
       .dead_share = share("source.dead_percent"),
       .saturated_share = share("source.saturated_percent")};
-}
-
-void refuse_all(const Parameters& parameters, const ParameterTable& table, std::string_view cause) {
-  for (const Parameter& row : table) parameters.refuse({row.name}, cause);
 }
 
 void validate_wave(const Parameters& parameters, const HeartPlan& plan) {

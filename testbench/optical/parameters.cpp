@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "daqloop/testbench/loop/board_plan.hpp"
+#include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/optical/heart.hpp"
 #include "daqloop/testbench/optical/recording.hpp"
 #include "daqloop/testbench/optical/settings.hpp"
@@ -46,10 +47,6 @@ ParameterTable replay_parameters() {
   table.push_back(P::integer("check.beats", check, -1, -1, 1'000'000,
                              "The whole beats that a recording must give; -1 for no check."));
   return table;
-}
-
-void refuse_all(const Parameters& parameters, const ParameterTable& table, std::string_view cause) {
-  for (const Parameter& parameter : table) parameters.refuse({parameter.name}, cause);
 }
 
 }  // namespace
