@@ -111,6 +111,7 @@ report::Panel trace_panel(const Videos& videos, double frame_ms, std::size_t pix
 void add_traces(const Videos& videos, double frame_ms, const ShownBeat& shown, Findings& findings) {
   const std::size_t all = videos.raw.frames();
   std::vector<std::size_t> pixels;
+  pixels.reserve(shown.pixels.size());
   for (const ShownBeat::Pixel& pixel : shown.pixels) pixels.push_back(pixel.index);
   if (pixels.empty()) pixels = spread_pixels(videos.mask, 3);
   if (pixels.empty()) return;

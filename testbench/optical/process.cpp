@@ -1,6 +1,7 @@
 #include "daqloop/testbench/optical/process.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -26,8 +27,19 @@ std::size_t budget_bytes(const Parameters& parameters) {
 }
 
 // The videos leave three quarters of the budget, and the maps' room keeps a twelfth at least.
-std::size_t most_pixels(const Parameters& parameters) {
-  return budget_bytes(parameters) * 2 / 3 / kBytesAPixel;
+void fit_budget(const fs::path& file, std::size_t pixels, Parameters& parameters,
+                std::vector<std::string>& notes) {
+  const std::size_t needed_bytes = pixels * kBytesAPixel * 3 / 2;
+  if (needed_bytes <= budget_bytes(parameters)) return;
+  const auto needed_mb = static_cast<std::int64_t>((needed_bytes - 1) / 1'000'000 + 1);
+  const std::string need =
+      fmt::format("frames of {} pixels need host.memory_mb = {}", pixels, needed_mb);
+  const auto machine_bytes =
+      static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if (parameters.is_set("host.memory_mb") || needed_bytes > machine_bytes / 2)
+    throw InputError("{}: {} or more", file.string(), need);
+  parameters.set("host.memory_mb", needed_mb, file.string());
+  notes.push_back(fmt::format("The default memory was raised: {}.", need));
 }
 
 host::optical::Room room_for_maps(const Parameters& parameters, const fs::path& folder,
@@ -196,8 +208,9 @@ Findings process(const ProcessJob& job, Parameters& parameters) {
   validate_analysis(parameters);
   Findings findings;
   guard_tiff(job, parameters, findings);
-  const Recording recording =
-      open_recording(job.file, parameters, findings.notes, most_pixels(parameters));
+  const Recording recording = open_recording(
+      job.file, parameters, findings.notes,
+      [&](std::size_t pixels) { fit_budget(job.file, pixels, parameters, findings.notes); });
   findings.metrics["frame_rate_assumed"] = recording.frame_rate_assumed ? 1 : 0;
   formats::writing_hdf5(job.data_file, [&] { Analysis(job, parameters, recording).run(findings); });
   return findings;

@@ -202,16 +202,12 @@ ParameterTable recording_parameters() {
 }
 
 Recording open_recording(const fs::path& path, Parameters& parameters,
-                         std::vector<std::string>& notes, std::size_t most_pixels) {
+                         std::vector<std::string>& notes,
+                         const std::function<void(std::size_t pixels)>& admit) {
   const std::shared_ptr<Movie> movie = formats::optical::open_movie(path, options_of(parameters));
   const MovieInfo& info = movie->info();
   const std::size_t pixels = info.rows * info.columns;
-  if (pixels > most_pixels) {
-    const double times = static_cast<double>(pixels) / static_cast<double>(most_pixels);
-    throw InputError("{}: frames of {} x {} pixels need host.memory_mb = {:.0f} or more",
-                     path.string(), info.rows, info.columns,
-                     std::ceil(times * static_cast<double>(parameters.integer("host.memory_mb"))));
-  }
+  if (admit) admit(pixels);
   const Span frames = chosen_frames(parameters, path, info.frames);
   notes.push_back(fmt::format("Read as {}: {} frame(s) of {} rows and {} columns.", info.format,
                               info.frames, info.rows, info.columns));

@@ -24,9 +24,10 @@ struct Recording {
   bool frame_rate_assumed = false;
 };
 
-/// As recorded_subject(). Reads the file through once. Throws InputError if frames have more pixels
-/// than `most_pixels`, which host.memory_mb sets.
+/// As recorded_subject(). Reads the file through once, after it has shown `admit` the pixels of a
+/// frame.
 Recording open_recording(const std::filesystem::path& path, Parameters& parameters,
-                         std::vector<std::string>& notes, std::size_t most_pixels = SIZE_MAX);
+                         std::vector<std::string>& notes,
+                         const std::function<void(std::size_t pixels)>& admit = {});
 
 }  // namespace daqloop::testbench::optical

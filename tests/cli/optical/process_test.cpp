@@ -58,6 +58,11 @@ TEST_F(ProcessOpticalCommand, TakesAFolderOfFrames) {
   EXPECT_THAT(process(2, {"frames", kTiff, "--out", "frames"}), HasSubstr("among the frames"));
 }
 
+TEST_F(ProcessOpticalCommand, HasItsParametersInTheManual) {
+  EXPECT_THAT(read_file("docs/process-optical.md"),
+              HasSubstr(daqloop(0, {"parameters", "optical", "--process"})));
+}
+
 TEST_F(ProcessOpticalCommand, RefusesSeveralRanks) {
   EXPECT_THAT(
       process(2, {"a.npy"},
