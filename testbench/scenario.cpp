@@ -109,7 +109,7 @@ fs::path recordings_folder() {
 
 // Makes a file name absolute, so that it means the same to every process.
 void locate_file(std::string& name, const std::string& key, const std::string& origin,
-                 const fs::path& scenario_folder, Case& planned) {
+                 const fs::path& scenario_folder, bool takes_folders, Case& planned) {
   if (name.empty()) return;
   fs::path file = origin == "--set" ? fs::path(name) : scenario_folder / name;
   if (name.starts_with(kDataPrefix)) {
@@ -122,23 +122,25 @@ void locate_file(std::string& name, const std::string& key, const std::string& o
     file = recordings_folder() / name.substr(kDataPrefix.size());
   }
   try {
-    open_input(file);
+    if (!takes_folders || !is_directory(file)) open_input(file);
   } catch (const InputError& error) {
     throw InputError("{}: {}: {}", origin, key, error.what());
   }
   name = fs::canonical(file).string();
 }
 
-void locate_files(Case& planned, const ParameterTable& table, const fs::path& scenario_folder) {
+void locate_files(Case& planned, const Chain& chain, const ParameterTable& table,
+                  const fs::path& scenario_folder) {
+  const bool takes_folders = chain.streaming && chain.streaming->takes_folders;
   for (const Parameter& parameter : table) {
     const auto found = planned.settings.find(parameter.name);
     if (!parameter.is_path || found == planned.settings.end()) continue;
     auto& [value, origin] = found->second;
     if (auto* name = std::get_if<std::string>(&value)) {
-      locate_file(*name, parameter.name, origin, scenario_folder, planned);
+      locate_file(*name, parameter.name, origin, scenario_folder, takes_folders, planned);
     } else if (auto* names = std::get_if<Texts>(&value)) {
       for (std::string& each : *names)
-        locate_file(each, parameter.name, origin, scenario_folder, planned);
+        locate_file(each, parameter.name, origin, scenario_folder, takes_folders, planned);
     }
   }
 }
@@ -211,7 +213,7 @@ Case load_scenario(const fs::path& file, const std::vector<std::string>& overrid
                .chain = chain.name,
                .description = description ? description->first : "",
                .settings = std::move(settings)};
-  locate_files(planned, table, file.parent_path());
+  locate_files(planned, chain, table, file.parent_path());
   try {
     resolve(planned, chain);
   } catch (const InputError& error) {

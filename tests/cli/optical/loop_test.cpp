@@ -5,6 +5,17 @@ namespace {
 
 using testing::HasSubstr;
 
+// Of one row of two 8-bit pixels at byte 8. Each entry is a tag with one 16-bit value.
+std::string tiny_tiff_directory() {
+  std::vector<std::uint16_t> words = {6};
+  for (const auto& [tag, value] : std::map<std::uint16_t, std::uint16_t>{
+           {256, 2}, {257, 1}, {258, 8}, {262, 1}, {273, 8}, {279, 2}}) {
+    words.insert(words.end(), {tag, 3, 1, 0, value, 0});
+  }
+  words.insert(words.end(), {0, 0});
+  return {reinterpret_cast<const char*>(words.data()), 2 * words.size()};
+}
+
 class Optical : public Program {
  protected:
   Optical() {
@@ -45,6 +56,20 @@ TEST_F(Optical, ASmallBudgetIsMetWithTilesWhichAreChecked) {
           "board.kind=model"});
   EXPECT_GT(result()["metrics"]["tiles_per_window"], 1);
   EXPECT_THAT(read("daqloop-out/checks.csv"), HasSubstr("tiles_leave_no_seam"));
+}
+
+TEST_F(Optical, AFolderOfFramesCanBeTheSourceAndItsBeatsAreCounted) {
+  for (const int frame : {1, 2, 3}) {
+    write("frames/" + std::to_string(frame) + ".tif",
+          std::string("II*\0\x0a\0\0\0", 8) + static_cast<char>(40 + frame) +
+              static_cast<char>(50 - frame) + tiny_tiff_directory());
+  }
+  write("replay.toml",
+        "chain = \"optical\"\nsource.recording = \"frames\"\ncheck.upstroke_fits = 0\n");
+  daqloop(0, {"run", "replay.toml", "--set", "check.beats=0"});
+  EXPECT_EQ(result()["metrics"]["pixels_delivered"], 6);
+  daqloop(1, {"run", "replay.toml", "--set", "check.beats=1"});
+  EXPECT_THAT(failed_checks(), testing::ElementsAre(testing::Key("beats")));
 }
 
 TEST_F(Optical, SettingsThatCannotWorkAreRefusedByName) {
