@@ -198,7 +198,12 @@ DelayVerdict judge_delays(const Clip& clip, Span correlated, const FilterSetting
         };
         if (!lags.empty()) ++verdict.links;
         if (std::any_of(lags.begin(), lags.end(), ties)) ++verdict.near_ties;
-        if (lag == best.lag) return;
+        // In a video of a few frames, lags can tie so closely that the reference's own choice is
+        // chance.
+        const auto equals = [&](const Candidate& other) {
+          return other.lag == lag && best.similarity - other.similarity < 1e-13;
+        };
+        if (lag == best.lag || std::any_of(lags.begin(), lags.end(), equals)) return;
         if (std::any_of(lags.begin(), lags.end(),
                         [&](const Candidate& other) { return other.lag == lag && ties(other); })) {
           ++verdict.differing;

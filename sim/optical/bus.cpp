@@ -41,12 +41,15 @@ void CameraBus::plan_frame() {
   film_(frame_++, codes_);
   const std::size_t line_words = settings_.line_words();
   const std::size_t words = settings_.rows * line_words;
-  const std::size_t glitch =
-      random_.chance(settings_.glitch_probability) ? random_.below(words) : words;
-  // Stray words after a frame that broke off would pass for its pixels.
-  const bool breaks_off = glitch > 0 && settings_.stray_words == 0 && random_.chance(0.5);
+  const bool is_cut_by_stop = settings_.glitch_probability > 0 && frame_ == settings_.frames;
+  const std::size_t glitch = is_cut_by_stop                                 ? (words + 1) / 2
+                             : random_.chance(settings_.glitch_probability) ? random_.below(words)
+                                                                            : words;
+  const bool breaks_off = is_cut_by_stop || (glitch > 0 && glitch < words && random_.chance(0.5));
 
-  for (std::size_t stray = 0; stray < settings_.stray_words; ++stray)
+  // Stray words after a frame that broke off would pass for its pixels.
+  const std::size_t strays = std::exchange(broke_off_, breaks_off) ? 0 : settings_.stray_words;
+  for (std::size_t stray = 0; stray < strays; ++stray)
     plan_word(random_.bits(), random_.chance(0.5) ? kEndOfLine : 0);
   for (std::size_t word = 0; word < (breaks_off ? glitch : words); ++word) {
     const bool ends_line = (word + 1) % line_words == 0;

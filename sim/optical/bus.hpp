@@ -17,7 +17,7 @@ struct BusSettings {
   std::size_t frame_blanking_cycles = 0;
   double idle_probability = 0;    ///< Before each word, again and again.
   double glitch_probability = 0;  ///< For each frame: it breaks off, or an end of line is wrong.
-  std::size_t stray_words = 0;    ///< Before each frame.
+  std::size_t stray_words = 0;    ///< Before each frame, unless the one before broke off.
   std::uint64_t seed = 0;
 
   [[nodiscard]] std::size_t line_words() const { return (columns + 3) / 4; }
@@ -28,7 +28,7 @@ struct BusSettings {
 };
 
 /// Puts a video on the camera bus of docs/optical-board.md. Every bit that the board must ignore is
-/// random.
+/// random. With glitches, the last frame always breaks off, so that the stop must end it.
 class CameraBus : public Source {
  public:
   using Film = std::function<void(std::size_t frame, std::span<std::uint16_t> codes)>;
@@ -56,6 +56,7 @@ class CameraBus : public Source {
   std::size_t frame_ = 0;
   std::vector<Word> words_;  // Of one frame.
   std::size_t next_word_ = 0;
+  bool broke_off_ = false;
   std::uint64_t blanking_cycles_ = 0;  // Before the next word that is planned.
 };
 

@@ -26,7 +26,7 @@ void Lockstep::post(HostFrame frame) {
 }
 
 void Lockstep::take(ByteView stimulus, const sim::QuantumReport& report) {
-  monitor_.expect(expectation_.play(stimulus, report.dropped_cycles));
+  if (model_runs_) monitor_.expect(expectation_.play(stimulus, report.dropped_cycles));
   for (std::size_t i = 0; i < report.host_frame_fates.size(); ++i) {
     monitor_.observe(host_frames_.at(i), report.host_frame_fates[i]);
   }

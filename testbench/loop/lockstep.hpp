@@ -15,7 +15,11 @@ class Lockstep : public BoardSession {
 
   /// Unless one is still unanswered, so that a reply to a later one cannot hide that.
   void queue_arp_request();
-  void stop_model() { monitor_.expect(expectation_.stop()); }
+  /// Stimulus that comes after this must have no effect.
+  void stop_model() {
+    monitor_.expect(expectation_.stop());
+    model_runs_ = false;
+  }
 
   [[nodiscard]] const WireMonitor& monitor() const { return monitor_; }
   [[nodiscard]] bool awaits_data() const override { return monitor_.awaits_data(); }
@@ -31,6 +35,7 @@ class Lockstep : public BoardSession {
   Expectation expectation_;
   WireMonitor monitor_;
   HostEnd& host_;
+  bool model_runs_ = true;
   std::vector<HostFrame> host_frames_;  // On their way, with no fate yet.
 };
 

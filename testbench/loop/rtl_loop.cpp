@@ -51,6 +51,15 @@ void stop(Lockstep& loop, const BoardPlan& plan, bool abandons) {
   loop.step_until([&] { return loop.quiet_ps() > silence_ps; }, "the idle board to fall silent");
 }
 
+// Whatever the stopped board makes of it shows on the wire, or in its counters.
+void disturb(Lockstep& loop, std::size_t cycle_bytes, std::uint64_t seed) {
+  Random random(seed, "stimulus after the stop");
+  Bytes stimulus(loop.quantum_cycles() * cycle_bytes);
+  for (std::uint8_t& byte : stimulus) byte = static_cast<std::uint8_t>(random.bits());
+  loop.step(stimulus);
+  loop.step();
+}
+
 void judge_throughput(const Parameters& parameters, const Lockstep& loop,
                       const HighWaterLog& high_water, bool overflowed, Findings& findings) {
   const WireMonitor& wire = loop.monitor();
@@ -77,6 +86,7 @@ bool run_rtl_loop(const Parameters& parameters, const std::filesystem::path& boa
     start(loop, bench.board, board_station(parameters));
     play(loop, *bench.source, high_water);
     stop(loop, bench.board, parameters.flag("board.abandon_at_stop"));
+    disturb(loop, bench.source->cycle_bytes(), parameters.integer("run.seed"));
     high_water.note_final(loop.read(kFifoHighWater));
     counters = read_board_counters([&](std::uint32_t address) { return loop.read(address); },
                                    bench.model->counters());

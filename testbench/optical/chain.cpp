@@ -104,7 +104,11 @@ BoardPlan board_plan(const Parameters& parameters, const BoardSettings& board) {
   const std::uint32_t most_pixels =
       (parameters.integer_as<std::uint32_t>("board.max_payload_bytes") - 24) / 2;
   plan.after_reset = register_writes({.pixels_per_datagram = most_pixels});
-  for (const RegisterWrite& write : register_writes(board)) plan.setup.push_back(write);
+  // Both ends of each range come first, and must read back too.
+  for (const BoardSettings& settings : {BoardSettings{kLongestSide, kLongestSide, 16, most_pixels},
+                                        BoardSettings{1, 1, 8, 1}, board}) {
+    for (const RegisterWrite& write : register_writes(settings)) plan.setup.push_back(write);
+  }
   plan.out_of_range = {{kPixelsPerDatagram, 0},
                        {kPixelsPerDatagram, most_pixels + 1},
                        {kRows, 0},

@@ -59,6 +59,14 @@ void examine_delays(const Heart& heart, const Observation& seen, double limit_fr
   const Mask sound = sound_pixels(heart, 0);
   Errors errors("delay", "frames", limit_frames);
   double window_ms = 0;
+  // Links across the wave have no delay to get wrong, and would halve the bias of the others.
+  Check along{"delay_shortfall",
+              CheckKind::physics,
+              0,
+              0,
+              limit_frames,
+              "the delays' mean error in frames, each weighted by its true size"};
+  double true_sum_frames = 0;
   const auto add = [&](std::size_t from, std::size_t to, std::int16_t steps) {
     if (sound[from] == 0 || sound[to] == 0) return;
     const double apart_ms = heart.activation_ms(to, 0) - heart.activation_ms(from, 0);
@@ -66,6 +74,9 @@ void examine_delays(const Heart& heart, const Observation& seen, double limit_fr
     const double error = static_cast<double>(steps) / kStepsPerFrame - true_frames;
     // Turned, so that those too near to 0 do not cancel.
     errors.add(true_frames < 0 ? -error : error, from, window_ms);
+    along.value += true_frames * error;
+    true_sum_frames += std::abs(true_frames);
+    ++along.compared;
   };
   for (const Delays& delays : seen.delays) {
     for (std::size_t pixel = 0; pixel < sound.size(); ++pixel) {
@@ -76,6 +87,8 @@ void examine_delays(const Heart& heart, const Observation& seen, double limit_fr
     window_ms += static_cast<double>(seen.filter.settings.window_frames) * plan.frame_ms;
   }
   errors.conclude(heart, findings);
+  along.value = std::abs(along.value) / true_sum_frames;
+  findings.checks.push_back(std::move(along));
 }
 
 // What is left of the true resting level's change once the host's drift is taken from it.

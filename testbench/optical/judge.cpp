@@ -37,6 +37,7 @@ Check PixelCheck::conclude() const {
 VideoJudge::VideoJudge(const Parameters& parameters, kernels::Backend backend, Subject subject,
                        FrameBook& frames)
     : subject_(std::move(subject)),
+      requires_tiles_(parameters.flag("check.require_tiles")),
       plan_(filter_plan(parameters, backend, parameters.integer_as<int>("host.threads"))),
       maps_(map_settings(parameters)),
       map_room_(map_room(parameters, {})),
@@ -71,7 +72,13 @@ std::uint64_t VideoJudge::conclude(Findings& findings) {
       raw_,      filtered_, subject_.mask, plan_, maps_,
       map_room_, delays_,   summary,       beats, recorder_.missing_pixels()};
   examine_filter(observation, findings);
-  if (tiles > 1) examine_tiling(observation, findings);
+  if (tiles > 1) {
+    examine_tiling(observation, findings);
+  } else if (requires_tiles_) {
+    findings.checks.push_back({.name = "tiles_leave_no_seam",
+                               .kind = CheckKind::exact,
+                               .detail = "the image fits host.memory_mb in one piece"});
+  }
   findings.metrics["tiles_per_window"] = static_cast<double>(tiles);
   present(observation, findings);
   for (const Examiner& examine : subject_.examiners) examine(observation, findings);

@@ -39,6 +39,7 @@ ParameterTable camera_parameters() {
                  "Words that the clock-crossing FIFO holds: a power of two."),
       P::integer("board.pending_ends", rtl, 16, 1, 64,
                  "Ends of frame that can await their acknowledgement."),
+      P::flag("check.require_tiles", check, false, "Fails unless host.memory_mb has forced tiles."),
   };
 }
 

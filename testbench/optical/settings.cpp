@@ -11,11 +11,11 @@ using host::optical::Activation;
 using host::optical::MapSettings;
 using host::optical::Polarity;
 
+}  // namespace
+
 std::size_t memory_bytes(const Parameters& parameters) {
   return parameters.integer_as<std::size_t>("host.memory_mb") * 1'000'000;
 }
-
-}  // namespace
 
 ParameterTable analysis_parameters() {
   using P = Parameter;

@@ -11,6 +11,7 @@ ParameterTable analysis_parameters();
 /// Throws InputError for values that do not go together.
 void validate_analysis(const Parameters& parameters);
 
+std::size_t memory_bytes(const Parameters& parameters);
 /// Its tile gets half of the memory.
 host::optical::VideoFilter::Plan filter_plan(const Parameters& parameters, kernels::Backend backend,
                                              int threads);

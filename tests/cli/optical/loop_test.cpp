@@ -40,6 +40,10 @@ TEST_F(Optical, OnePixelAndOneFramePassThroughTheRtl) {
   EXPECT_EQ(result()["metrics"]["pixels_delivered"], 54);
 }
 
+TEST_F(Optical, TheExactTiesOfATwoFrameVideoAreNoFault) {
+  run(0, {"run.frames=2", "source.rows=40", "source.columns=40"});
+}
+
 TEST_F(Optical, ABrokenFrameIsLossButNoOverflow) {
   for (const std::string kind : {"rtl", "model"}) {
     run(1, {"camera.glitch_percent=100", "board.kind=" + kind});
@@ -56,6 +60,8 @@ TEST_F(Optical, ASmallBudgetIsMetWithTilesWhichAreChecked) {
           "board.kind=model"});
   EXPECT_GT(result()["metrics"]["tiles_per_window"], 1);
   EXPECT_THAT(read("daqloop-out/checks.csv"), HasSubstr("tiles_leave_no_seam"));
+  run(1, {"check.require_tiles=true"});
+  EXPECT_THAT(failed_checks(), testing::ElementsAre(testing::Key("tiles_leave_no_seam")));
 }
 
 TEST_F(Optical, AFolderOfFramesCanBeTheSourceAndItsBeatsAreCounted) {
@@ -78,6 +84,7 @@ TEST_F(Optical, SettingsThatCannotWorkAreRefusedByName) {
            {{"filter.max_delay_frames=0.25"}, "a multiple of 0.1"},
            {{"board.pixels_per_datagram=4097"}, "has room for 4096"},
            {{"board.fifo_depth=6"}, "a power of two"},
+           {{"board.kind=model", "camera.real_time=true"}, "the model has no link or timing"},
            {{"check.beats=3"}, "needs source.recording"},
            {{"camera.real_time=true", "camera.idle_percent=5"}, "does not go with"},
            {{"camera.real_time=true", "camera.line_blanking_cycles=20000"},

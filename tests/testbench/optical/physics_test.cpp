@@ -304,6 +304,7 @@ std::vector<Fault> faults_of_every_kind() {
   };
   with({"rise_bias", "delay_bias", "delay_spread", "upstroke_noise"},
        {{"filter.max_delay_frames", 0.0}});
+  with({"delay_shortfall"}, {{"filter.max_delay_frames", 1.8}});
   with({"drift_left"}, {{"drift.order", 0}});
   with({"plain_widening"}, {{"source.velocity_cm_s", 40.0}});
   with({"beat_count", "map_coverage", "apd80_bias"}, {{"run.frames", 60}});
