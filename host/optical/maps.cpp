@@ -106,12 +106,22 @@ class TraceReader {
 Survey survey_video(const TraceReader& reader, Mask sample, const Field& field,
                     const MapSettings& settings) {
   std::vector<StepMoments> moments(field.rows * field.columns);
+  std::vector<StepMoments> bridged(moments.size());
+  std::atomic<std::size_t> bridged_pixels = 0;
   Random random(0, "surveyed pixels");
   for (std::uint8_t& kept : sample)
     kept = random.below(field.kept_pixels) < kSurveyedPixels ? kept : 0;
   reader.each(sample, 1, [&](std::size_t pixel, Trace& trace) {
     moments[pixel] = step_moments(trace, settings.frame_rate_hz);
+    if (!bridge_outsized(trace, settings.least_amplitude)) return;
+    bridged[pixel] = step_moments(trace, settings.frame_rate_hz);
+    ++bridged_pixels;
   });
+  // An artefact's cubes would outweigh those of all beats.
+  if (10 * bridged_pixels > std::min(field.kept_pixels, kSurveyedPixels)) {
+    const Survey rhythm = survey(bridged, field.frames, settings);
+    if (rhythm.skewed) return rhythm;
+  }
   return survey(moments, field.frames, settings);
 }
 
@@ -123,7 +133,7 @@ std::vector<Upstroke> analyse(Trace& trace, const Survey& found, const MapSettin
   // Drift that nears a beat's height in each cycle may have hidden some, so look again without it.
   double swing = 0;
   for (const float coefficient : drift) swing += 2 * std::abs(coefficient);
-  if (swing > 0.3 * rises.front().height * static_cast<double>(rises.size())) {
+  if (swing > 0.3 * usual_height(rises) * static_cast<double>(rises.size())) {
     rises = find_rises(trace, found, settings);
     remove_drift(trace, rises, drift);
   }

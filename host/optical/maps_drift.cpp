@@ -38,6 +38,9 @@ void subtract(std::span<const float> coefficients, std::size_t video_frames, Spa
 struct Rest {
   Terms terms;
   double level;
+  [[nodiscard]] double above(const Terms& curve) const {
+    return level - LeastSquares::dot(terms, curve);
+  }
 };
 
 /// The median slope where it is upwards, which would hide recoveries. A falling one may be theirs.
@@ -61,7 +64,7 @@ Frame busy_frames(const Trace& trace, std::span<const Rise> rises) {
     const Rise& rise = rises[i];
     const Frame end = i + 1 < rises.size() ? rises[i + 1].centre : trace.frames();
     const double foot = trace.smooth[trace.inside(rise.centre - 3 * rise.reach / 2)];
-    Frame t = rise.centre + rise.reach;
+    Frame t = rise.last_top;
     const auto left = [&] {
       return trace.smooth[t] - foot - creep * static_cast<double>(t - rise.centre);
     };
@@ -125,23 +128,48 @@ Terms fit(std::span<const Rest> rests, std::size_t most_terms) {
   return squares.solve(sums, count);
 }
 
+/// Fits without the points, on either side, that are off by much of a beat: dark frames or a flash.
+Terms fit_without_artefacts(std::vector<Rest>& rests, std::size_t most_terms, double height) {
+  for (std::size_t spare = rests.size() / 4;; --spare) {
+    const Terms curve = fit(rests, most_terms);
+    if (spare == 0) return curve;
+    std::vector<double> misses(rests.size());
+    std::ranges::transform(rests, misses.begin(),
+                           [&](const Rest& rest) { return std::abs(rest.above(curve)); });
+    const auto worst = std::ranges::max_element(misses) - misses.begin();
+    const double miss = misses[worst];
+    if (miss < 0.2 * height || miss < 4 * quantile(misses, 0.5)) return curve;
+    rests.erase(rests.begin() + worst);
+  }
+}
+
+/// Whether the curve leaves under a tenth of the points' variance.
+bool explains(const Terms& curve, std::span<const Rest> rests) {
+  const Terms flat = fit(rests, 1);
+  double balance = 0;
+  for (const Rest& rest : rests)
+    balance += std::pow(rest.above(flat), 2) - 10 * std::pow(rest.above(curve), 2);
+  return balance > 0;
+}
+
 }  // namespace
 
 void remove_drift(Trace& trace, std::span<const Rise> rises, std::span<float> coefficients) {
   if (coefficients.empty()) return;
   std::vector<Rest> rests = find_rests(trace, rises);
-  Terms curve = fit(rests, coefficients.size() + 1);
+  const double height = rises.empty() ? HUGE_VAL : usual_height(rises);
+  Terms curve = fit_without_artefacts(rests, coefficients.size() + 1, height);
+  // A beat that was not found would bend the curve.
+  if (rises.empty() && !explains(curve, rests)) return;
   // What stands far above the curve was no rest: a premature beat's foot, or a beat that was
   // missed.
   for (int round = 0; round < 2 && !rises.empty(); ++round) {
-    const auto excess = [&](const Rest& rest) {
-      return rest.level - LeastSquares::dot(rest.terms, curve);
-    };
     std::vector<double> misses(rests.size());
     std::ranges::transform(rests, misses.begin(),
-                           [&](const Rest& rest) { return std::abs(excess(rest)); });
-    const double limit = std::max(3 * quantile(misses, 0.5), 0.01 * rises.front().height);
-    if (std::erase_if(rests, [&](const Rest& rest) { return excess(rest) > limit; }) == 0) break;
+                           [&](const Rest& rest) { return std::abs(rest.above(curve)); });
+    const double limit = std::max(3 * quantile(misses, 0.5), 0.01 * height);
+    if (std::erase_if(rests, [&](const Rest& rest) { return rest.above(curve) > limit; }) == 0)
+      break;
     curve = fit(rests, coefficients.size() + 1);
   }
   std::array<float, LeastSquares::kMostTerms> found{};

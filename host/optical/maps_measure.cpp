@@ -123,7 +123,7 @@ Upstroke measure_one(const Trace& trace, const Rise& rise, Frame lowest, Frame h
   Frame fallen = rise.centre;
   for (; fallen < highest; ++fallen) {
     if (smooth[fallen] > smooth[top]) top = fallen;
-    if (fallen > rise.centre + rise.reach && 2 * smooth[fallen] < smooth[top] + smooth[foot]) break;
+    if (fallen > rise.last_top && 2 * smooth[fallen] < smooth[top] + smooth[foot]) break;
   }
   const double baseline = extreme(trace, lowest, rise.centre, -1);
   const double amplitude = extreme(trace, rise.centre, fallen, 1) - baseline;
@@ -146,8 +146,10 @@ Upstroke measure_one(const Trace& trace, const Rise& rise, Frame lowest, Frame h
   const double time = by_slope ? steepest(trace, from, to) : half;
   if (std::isnan(time)) return result;
 
+  const Frame last_top = std::clamp(rise.last_top, top, std::max(top, highest));
   const auto duration = [&](double share) {
-    return static_cast<float>(crossing(trace, baseline + share * amplitude, -1, top, top, highest,
+    return static_cast<float>(crossing(trace, baseline + share * amplitude, -1, last_top, top,
+                                       highest,
                                        std::min(2 * trace.smooth_noise, amplitude * share / 2)) -
                               time);
   };

@@ -31,6 +31,13 @@ struct Trace {
   }
 };
 
+/// The rms of the values' noise, if it has forgotten after the lag.
+double raw_noise(const Trace& trace, Frame lag);
+
+/// Bridges one or two spells that go far beyond a rhythm, such as dark frames or a flash. False,
+/// with the trace as it was, if there are none or no rhythm is left without them.
+bool bridge_outsized(Trace& trace, double least_amplitude);
+
 /// Moments of the steps between the means of adjacent blocks of 1, 2, 4... frames.
 struct StepMoments {
   static constexpr std::size_t kLevels = 10;
@@ -44,8 +51,10 @@ StepMoments step_moments(const Trace& trace, double frame_rate_hz);
 struct Survey {
   bool positive = true;
   bool in_doubt = true;
-  Frame scale = 1;      ///< About half an upstroke.
-  Frame noise_lag = 8;  ///< Long enough for filtered noise to forget, but short beside a beat.
+  bool skewed = false;      ///< Clearly, as beats are, whatever polarity is set.
+  Frame scale = 1;          ///< About half an upstroke.
+  Frame noise_lag = 8;      ///< Long enough for filtered noise to forget, but short beside a beat.
+  Frame raw_noise_lag = 4;  ///< The same for unsmoothed values.
 };
 Survey survey(std::span<const StepMoments> pixels, std::size_t frames, const MapSettings& settings);
 
@@ -54,10 +63,12 @@ struct Rise {
   Frame centre = 0;
   Frame reach = 0;  ///< From the centre to about the foot or the top.
   double height = 0;
-  bool weak = false;  ///< Beside the pixel's others. Such rises join a beat, but make none.
+  Frame last_top = 0;  ///< Of its last step or its dome. Recovery comes after this.
+  bool weak = false;   ///< Or an artefact. Such rises join a beat, but make none.
 };
 /// Also smooths the trace and finds its noise. Beats must point up.
 std::vector<Rise> find_rises(Trace& trace, const Survey& field, const MapSettings& settings);
+double usual_height(std::span<const Rise> rises);
 
 /// Fits the resting level and subtracts it. Adds to the coefficients, which are those of Drift.
 void remove_drift(Trace& trace, std::span<const Rise> rises, std::span<float> coefficients);

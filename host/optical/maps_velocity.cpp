@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "daqloop/core/quantile.hpp"
 #include "daqloop/host/optical/maps_field.hpp"
@@ -17,8 +18,9 @@ constexpr double kLeastErrorFrames = 0.005;
 // The filter makes neighbours share their noise, so a slope is this much less sure than it seems.
 constexpr double kSharedNoise = 2;
 constexpr double kSlopeSigmas = 3.5;
-// Where most slopes are lost in noise, those that pass are the ones that noise made steeper.
-constexpr double kRareSlopeSigmas = 7;
+// Where many slopes are lost in noise, those that pass are the ones that noise made steeper.
+constexpr double kLeastSurePercent = 80;
+constexpr double kLeastKeptPercent = 60;  // The other tests, too, refuse gentle slopes first.
 constexpr double kMostTurn =
     0.6;  // The slope's change from the centre to the edge, as a share of it.
 constexpr double kMostMissPixels = 0.2;  // The rms distance of the front from the fitted one.
@@ -33,7 +35,9 @@ struct Point {
 struct Slope {
   double right = NAN;  ///< Frames per pixel.
   double down = NAN;
-  double sigmas = 0;
+  double sigmas = NAN;   ///< Also where the fit is refused.
+  bool central = false;  ///< With most of its square. A fit at an edge is much less sure.
+  bool gentle_and_refused = false;  ///< Under a frame to the edge, which no block explains.
 };
 
 class Fitter {
@@ -74,7 +78,12 @@ class Fitter {
                                    1.5 * std::max(noise, jitter);  // A block, a cut or a collision.
     const bool turns = bend * static_cast<double>(radius_) >
                        kMostTurn * slope + 6 * slope_error;  // A source or a sink.
-    return broken || turns ? Slope{} : Slope{c[1], c[2], slope / slope_error};
+    const double sigmas = slope / slope_error;
+    const bool central = 10 * std::ssize(points) >= 7 * (2 * radius_ + 1) * (2 * radius_ + 1);
+    if (!broken && !turns) return {c[1], c[2], sigmas, central};
+    return {.sigmas = sigmas,
+            .central = central,
+            .gentle_and_refused = slope * static_cast<double>(radius_) < 1};
   }
 
  private:
@@ -137,20 +146,71 @@ std::vector<Slope> slope_map(const Wave& wave, const Field& field, Frame radius)
   return slopes;
 }
 
+/// For each pixel, the sum of the map over the square of this radius.
+std::vector<double> sums_around(std::vector<double> map, const Field& field, std::size_t radius) {
+  std::vector<double> sums;
+  const auto along = [&](std::size_t first, std::size_t stride, std::size_t count) {
+    sums.assign(count + 1, 0);
+    for (std::size_t i = 0; i < count; ++i) sums[i + 1] = sums[i] + map[first + i * stride];
+    for (std::size_t i = 0; i < count; ++i)
+      map[first + i * stride] =
+          sums[std::min(i + radius + 1, count)] - sums[i - std::min(i, radius)];
+  };
+  for (std::size_t row = 0; row < field.rows; ++row) along(row * field.columns, 1, field.columns);
+  for (std::size_t column = 0; column < field.columns; ++column)
+    along(column, field.columns, field.rows);
+  return map;
+}
+
+bool is_sure(const Slope& slope) { return slope.sigmas >= kSlopeSigmas; }
+bool is_kept(const Slope& slope) { return is_sure(slope) && !std::isnan(slope.right); }
+
+/// The pixels around which so many fits fail that those which pass are no fair sample.
+std::vector<bool> biased_pixels(std::span<const Slope> slopes, const Field& field,
+                                Frame fit_radius) {
+  // By how much the neighbours' votes clear both shares.
+  const auto margins = [&](bool central_only) {
+    std::vector<double> sure(slopes.size());
+    std::vector<double> kept(slopes.size());
+    for (std::size_t i = 0; i < slopes.size(); ++i) {
+      const Slope& slope = slopes[i];
+      if (std::isnan(slope.sigmas) || (central_only && !slope.central)) continue;
+      sure[i] = (is_sure(slope) ? 100 : 0) - kLeastSurePercent;
+      kept[i] = (is_sure(slope) && !slope.gentle_and_refused ? 100 : 0) - kLeastKeptPercent;
+    }
+    // The square spans several fits, so that a pixel's own noise has little say.
+    sure = sums_around(std::move(sure), field, 3 * fit_radius + 3);
+    kept = sums_around(std::move(kept), field, 3 * fit_radius + 3);
+    std::ranges::transform(sure, kept, sure.begin(), std::ranges::min);
+    return sure;
+  };
+  const std::vector<double> of_all = margins(false);
+  const std::vector<double> of_central = margins(true);
+  std::vector<bool> biased(slopes.size());
+  for (std::size_t i = 0; i < slopes.size(); ++i) {
+    const bool like_central = slopes[i].central || slopes[i].sigmas >= 2 * kSlopeSigmas;
+    biased[i] =
+        !std::isnan(slopes[i].sigmas) && of_all[i] < 0 && !(like_central && of_central[i] > 0);
+  }
+  return biased;
+}
+
 }  // namespace
 
 void map_velocity(const Wave& wave, const Field& field, const MapSettings& settings, Beat& beat) {
-  const std::vector<Slope> slopes = slope_map(wave, field, settings.velocity_radius_pixels);
-  std::vector<double> sigmas;
-  for (const Slope& slope : slopes) {
-    if (!std::isnan(slope.right)) sigmas.push_back(slope.sigmas);
-  }
-  const double least_sigmas =
-      quantile(sigmas, 0.5) < kSlopeSigmas ? kRareSlopeSigmas : kSlopeSigmas;
+  const Frame radius = settings.velocity_radius_pixels;
+  const std::vector<Slope> slopes = slope_map(wave, field, radius);
+  const std::vector<bool> biased = biased_pixels(slopes, field, radius);
+  // The wider fit is costly, so a few pixels are not worth it.
+  const bool widen =
+      20 * static_cast<std::size_t>(std::ranges::count(biased, true)) > wave.members.size();
+  const std::vector<Slope> wide =
+      widen ? slope_map(wave, field, 2 * radius) : std::vector<Slope>(slopes.size());
+  const std::vector<bool> still_biased = widen ? biased_pixels(wide, field, 2 * radius) : biased;
   const double cm_s = settings.pixel_mm / 10 * settings.frame_rate_hz;
   for (std::size_t pixel = 0; pixel < slopes.size(); ++pixel) {
-    const Slope& slope = slopes[pixel];
-    if (slope.sigmas < least_sigmas) continue;
+    const Slope& slope = biased[pixel] ? wide[pixel] : slopes[pixel];
+    if (!is_kept(slope) || (biased[pixel] && still_biased[pixel])) continue;
     const double scale = cm_s / (slope.right * slope.right + slope.down * slope.down);
     beat.velocity_right_cm_s[pixel] = static_cast<float>(slope.right * scale);
     beat.velocity_down_cm_s[pixel] = static_cast<float>(slope.down * scale);

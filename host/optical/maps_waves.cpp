@@ -15,6 +15,7 @@ namespace {
 constexpr double kLinkSeconds = 0.025;   // Between neighbours: 4 cm/s with pixels of 1 mm.
 constexpr double kIslandSeconds = 0.15;  // Between parts that nothing links.
 constexpr double kWholeShare = 0.75;
+constexpr double kTinyShare = 0.1;      // Of the field's usual amplitude.
 constexpr std::size_t kLookAhead = 64;  // Upstrokes of a pixel, and so waves in the field at once.
 
 template <class Value>
@@ -32,11 +33,15 @@ class Grouper {
         field_(field),
         frame_rate_hz_(frame_rate_hz),
         pixels_(field.rows * field.columns) {
+    std::vector<double> amplitudes;
     for (std::size_t pixel = 0; pixel < pixels_.size(); ++pixel) {
       if (store.count(pixel) == 0) continue;
       ++active_pixels_;
       seeds_.emplace(store.get(pixel, 0).time, pixel, 0);
+      const Upstroke middle = store.get(pixel, store.count(pixel) / 2);
+      if (!middle.weak && middle.amplitude > 0) amplitudes.push_back(middle.amplitude);
     }
+    if (!amplitudes.empty()) tiny_amplitude_ = kTinyShare * quantile(amplitudes, 0.5);
     least_members_ =
         std::max(active_pixels_ / 20, std::min<std::size_t>(16, (field.kept_pixels + 3) / 4));
   }
@@ -206,7 +211,10 @@ class Grouper {
   }
 
   [[nodiscard]] bool is_stray(const Wave& wave) const {
-    const auto strong = [](const Member& member) { return !member.upstroke.weak; };
+    const double tiny = 2 * wave.members.size() < active_pixels_ ? tiny_amplitude_ : 0;
+    const auto strong = [&](const Member& member) {
+      return !member.upstroke.weak && !(member.upstroke.amplitude < tiny);
+    };
     return std::cmp_less(std::ranges::count_if(wave.members, strong), least_members_);
   }
 
@@ -233,6 +241,7 @@ class Grouper {
   std::vector<Pixel> pixels_;
   std::size_t active_pixels_ = 0;
   std::size_t least_members_ = 0;
+  double tiny_amplitude_ = 0;  ///< Makes no beat in a small part of the field.
   std::size_t wave_ = 0;
   Queue seeds_;                ///< One for each pixel with upstrokes left; it may be out of date.
   std::vector<Wave> pending_;  ///< By median. An island may still join them.

@@ -186,6 +186,14 @@ double worst_miss(const Scene& scene, const Beat& beat, double start) {
   return worst;
 }
 
+/// The most that the removal of drift changes a sample.
+double most_removed(const Scene& scene, const Mapped& mapped) {
+  std::vector<float> removed(scene.frames * scene.rows * scene.columns);
+  mapped.summary.drift.remove({{0, scene.frames}, {0, scene.rows}, {0, scene.columns}}, removed);
+  const auto [lowest, highest] = std::ranges::minmax(removed);
+  return std::max(highest, -lowest);
+}
+
 /// For each velocity that is there: its speed over the truth, and its distance from it as vectors.
 struct VelocityErrors {
   VelocityErrors(const Scene& scene, const Mapped& mapped) {
@@ -443,6 +451,126 @@ TEST(OpticalMaps, RemovesDriftWithoutTiltFromBeats) {
       EXPECT_LT(worst, 0.02 * kAmplitude);
     }
   }
+}
+
+TEST(OpticalMaps, FindsOneOrTwoBeatsAnywhereAndAddsNoBow) {
+  struct Case {
+    std::size_t frames;
+    double duration;
+    std::vector<double> starts;
+  };
+  const std::vector<Case> cases = {{100, 30, {20}},      {400, 80, {60}},        {400, 200, {40}},
+                                   {1000, 250, {100}},   {2000, 300, {100}},     {2000, 40, {1850}},
+                                   {700, 80, {50, 200}}, {2000, 300, {30, 1400}}};
+  for (const Case& one : cases) {
+    for (const double noise : {0.0, 0.05, 0.2}) {
+      SCOPED_TRACE(testing::Message()
+                   << one.frames << " frames, from " << one.starts[0] << ", noise " << noise);
+      const Scene scene{.rows = 8,
+                        .columns = 8,
+                        .frames = one.frames,
+                        .shape = plateau(5, one.duration),
+                        .starts = one.starts,
+                        .noise = noise};
+      const Mapped mapped(scene);
+      ASSERT_EQ(mapped.whole.size(), one.starts.size());
+      EXPECT_TRUE(mapped.cut.empty());
+      EXPECT_EQ(mapped.summary.polarity, Polarity::negative);
+      EXPECT_GE(mapped.values(&Beat::apd80_ms).size(), one.starts.size() * 60);
+      EXPECT_NEAR(mapped.median(&Beat::apd80_ms) / Truth(scene.shape).apd80, 1, 0.02);
+      if (noise <= 0.05) {
+        EXPECT_LT(most_removed(scene, mapped), 0.05 * kAmplitude);
+      }
+    }
+  }
+  // Nor does a beat that is not found.
+  Scene scene{.frames = 400, .shape = plateau(5, 150), .starts = {120}};
+  scene.settings.least_amplitude = 2 * kAmplitude;
+  EXPECT_EQ(most_removed(scene, Mapped(scene)), 0);
+}
+
+TEST(OpticalMaps, MakesNoBeatOfATinySignalInASmallPart) {
+  Scene scene{.frames = 600, .shape = plateau(5, 40), .starts = {40, 240, 440}};
+  for (const double height : {0.04, 0.5}) {
+    scene.height = [=](double row, double, std::size_t beat) {
+      return beat % 2 == 0 ? (row < 12 ? 1 : 0) : (row < 12 ? 0 : height);
+    };
+    EXPECT_EQ(Mapped(scene).summary.beats, height < 0.1 ? 2u : 3u);
+  }
+}
+
+TEST(OpticalMaps, KeepsPolarityAndBeatsBesideOutsizedEvents) {
+  const std::vector<std::pair<const char*, Shape>> events = {
+      {"dark start", [](double t) { return t < 10 ? -1900 : 0; }},
+      {"dark end", [](double t) { return t >= 795 ? -1900 : 0; }},
+      {"both", [](double t) { return t < 10 || t >= 795 ? -1900 : 0; }},
+      {"flash", [](double t) { return t >= 325 && t < 328 ? 3000 : 0; }},
+      {"warm-up", [](double t) { return -1500 * std::exp(-t / 6); }}};
+  for (const auto& [name, event] : events) {
+    for (const double sign : {-1.0, 1.0}) {
+      SCOPED_TRACE(testing::Message() << name << ", sign " << sign);
+      const Scene scene{.rows = 8,
+                        .columns = 8,
+                        .frames = 800,
+                        .starts = every(150, 70, 700),
+                        .drift = event,
+                        .sign = sign,
+                        .noise = 0.05};
+      const Mapped mapped(scene);
+      EXPECT_EQ(mapped.summary.polarity, sign > 0 ? Polarity::positive : Polarity::negative);
+      ASSERT_EQ(mapped.whole.size(), 5u);
+      for (std::size_t beat = 0; beat < 5; ++beat)
+        EXPECT_LT(worst_miss(scene, mapped.whole[beat], scene.starts[beat]), 0.5);
+      EXPECT_NEAR(mapped.median(&Beat::apd80_ms) / Truth(scene.shape).apd80, 1, 0.02);
+      EXPECT_NEAR(mapped.median(&Beat::amplitude) / kAmplitude, 1, 0.02);
+    }
+  }
+}
+
+TEST(OpticalMaps, TellsADomeFromAPrematureBeat) {
+  const Shape plain = plateau(5, 220);
+  for (const double notch : {0.3, 0.45, 0.6}) {
+    for (const std::vector<double>& starts : {std::vector<double>{50}, {50, 450, 850}}) {
+      SCOPED_TRACE(testing::Message() << "notch " << notch << ", beats " << starts.size());
+      Scene scene{.rows = 8, .columns = 8, .frames = 1300, .starts = starts, .noise = 0.05};
+      scene.shape = [&](double t) {
+        return plain(t) * (1 - notch * std::exp(-std::pow((t - 25) / 8, 2)));
+      };
+      const Mapped mapped(scene);
+      ASSERT_EQ(mapped.whole.size(), starts.size());
+      EXPECT_LT(worst_miss(scene, mapped.whole[0], 50), 0.5);
+      EXPECT_NEAR(mapped.median(&Beat::apd50_ms) / Truth(plain).apd50, 1, 0.02);
+    }
+  }
+  // Calcium that is only half recovered: once in a slow rhythm, and in each beat of a fast one.
+  for (const auto& starts : {std::vector<double>{50, 450, 510, 950}, every(60, 50, 900)}) {
+    const Scene scene{.rows = 8,
+                      .columns = 8,
+                      .frames = 1300,
+                      .shape = calcium(8, 52),
+                      .starts = starts,
+                      .noise = 0.05};
+    EXPECT_EQ(Mapped(scene).summary.beats, starts.size());
+  }
+}
+
+TEST(OpticalMaps, GivesNoVelocitiesThatNoiseSelected) {
+  std::size_t given = 0;
+  for (const double delay : {0.2, 0.1, 0.07, 0.05, 0.025}) {
+    const Scene scene{.rows = 32,
+                      .columns = 32,
+                      .frames = 400,
+                      .shape = plateau(8, 35),
+                      .starts = every(90, 30, 350),
+                      .delay = [=](double, double column) { return delay * column; },
+                      .noise = 0.1};
+    VelocityErrors errors(scene, Mapped(scene));
+    given += errors.ratios.size();
+    if (errors.ratios.empty()) continue;
+    EXPECT_NEAR(quantile(errors.ratios, 0.5), 1, 0.1) << delay << ", " << errors.ratios.size();
+  }
+  // The slowest wave, and the middle of the field for the next two, by the wider fit.
+  EXPECT_GT(given, 4u * (700 + 2 * 400));
 }
 
 TEST(OpticalMaps, FindsBeatsUnderBleachingOfTenTimesTheirHeight) {
