@@ -1,5 +1,7 @@
 #include "daqloop/testbench/optical/figures.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -180,6 +182,15 @@ float earliest_of(const std::vector<float>& map) {
   float earliest = NAN;
   for (const float value : map) earliest = std::fmin(earliest, value);
   return earliest;
+}
+
+std::string short_list(std::vector<std::string> items) {
+  constexpr std::size_t kListed = 12;
+  if (items.size() > kListed) {
+    items[kListed - 1] += fmt::format(" and {} more", items.size() - kListed);
+    items.resize(kListed);
+  }
+  return fmt::to_string(fmt::join(items, ", "));
 }
 
 std::vector<std::size_t> spread_pixels(const Mask& mask, std::size_t count) {

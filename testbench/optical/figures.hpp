@@ -25,6 +25,8 @@ struct BeatFigures {
   double rise_ms = NAN;
   double amplitude = NAN;
   double velocity_cm_s = NAN;
+  double velocity_pixels_percent = NAN;  ///< The share of `pixels` that have a velocity.
+  double delay_mismatch_frames = 0;      ///< See DelayPatches.
 };
 
 /// The beat whose maps the report shows.
@@ -41,6 +43,8 @@ struct ShownBeat {
 ShownBeat show_beat(const Beat& beat, std::size_t number, const BeatFigures& figures,
                     std::size_t columns);
 
+/// The first few, and how many more there are.
+std::string short_list(std::vector<std::string> items);
 /// The lowest of a map's values; NaN if it has none.
 float earliest_of(const std::vector<float>& map);
 /// Up to `count` pixels that the mask keeps, evenly spread.

@@ -1,5 +1,7 @@
 #include "daqloop/testbench/optical/presentation.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -18,15 +20,22 @@ constexpr std::size_t kNoiseFrames = 2048;
 constexpr std::size_t kMostKeptValues = 1 << 20;  // Of each map, in a case's data file.
 constexpr double kNoisyClosureFrames = 0.25;
 constexpr double kTooSlowPercent = 5;
+// Below this share, the pixels that have a velocity are those where noise made the wave seem slow.
+constexpr double kFewestVelocitiesPercent = 50;
+// Delays that are off by this share of the rise time, for each pixel, lengthen it by a tenth.
+constexpr double kSmearingRises = 0.15;
+constexpr double kSimultaneousFrames = 0.5;
+constexpr double kFewestFieldPixels = 16;
 
-constexpr std::array<std::pair<const char*, double BeatFigures::*>, 7> kBeatFigures{
+constexpr std::array<std::pair<const char*, double BeatFigures::*>, 8> kBeatFigures{
     {{"cycle_length_ms", &BeatFigures::cycle_length_ms},
      {"activation_spread_ms", &BeatFigures::activation_spread_ms},
      {"apd50_ms", &BeatFigures::apd50_ms},
      {"apd80_ms", &BeatFigures::apd80_ms},
      {"rise_ms", &BeatFigures::rise_ms},
      {"amplitude", &BeatFigures::amplitude},
-     {"velocity_cm_s", &BeatFigures::velocity_cm_s}}};
+     {"velocity_cm_s", &BeatFigures::velocity_cm_s},
+     {"velocity_pixels_percent", &BeatFigures::velocity_pixels_percent}}};
 
 // Of those that are not NaN. Two middle values give their mean, which matters in alternans.
 double median(std::vector<double> values) {
@@ -41,7 +50,7 @@ double median(const std::vector<float>& map) {
   return median(std::vector<double>(map.begin(), map.end()));
 }
 
-BeatFigures figures_of(const Beat& beat, double scale) {
+BeatFigures figures_of(const Beat& beat, double scale, bool has_velocities) {
   BeatFigures figures{.time_ms = beat.time_ms,
                       .whole = beat.whole,
                       .apd50_ms = median(beat.apd50_ms),
@@ -52,10 +61,14 @@ BeatFigures figures_of(const Beat& beat, double scale) {
   std::erase_if(values, [](double value) { return std::isnan(value); });
   figures.pixels = static_cast<double>(values.size());
   figures.activation_spread_ms = quantile(values, 0.95) - quantile(values, 0.05);
+  if (!has_velocities) return figures;
   values.clear();
   for (std::size_t pixel = 0; pixel < beat.velocity_right_cm_s.size(); ++pixel)
     values.push_back(std::hypot(beat.velocity_right_cm_s[pixel], beat.velocity_down_cm_s[pixel]));
-  figures.velocity_cm_s = median(std::move(values));
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  figures.velocity_pixels_percent = 100 * static_cast<double>(values.size()) / figures.pixels;
+  if (figures.velocity_pixels_percent >= kFewestVelocitiesPercent)
+    figures.velocity_cm_s = median(std::move(values));
   return figures;
 }
 
@@ -170,10 +183,13 @@ Presentation::Presentation(const Videos& videos, const daqloop::optical::FilterS
     : videos_(videos),
       filter_(filter),
       maps_(maps),
-      delays_(videos.mask, videos.raw.columns(), filter.max_delay_steps) {}
+      delays_(videos.mask, videos.raw.columns(), filter.max_delay_steps),
+      patches_(videos.mask, videos.raw.columns(), filter) {}
 
 void Presentation::see_beat(const Beat& beat) {
-  BeatFigures figures = figures_of(beat, videos_.coding.scale);
+  BeatFigures figures = figures_of(beat, videos_.coding.scale, maps_.pixel_mm > 0);
+  figures.delay_mismatch_frames =
+      patches_.mismatch_frames(beat.activation_ms, beat.time_ms, maps_.frame_rate_hz);
   if (!beats_.empty()) figures.cycle_length_ms = beat.time_ms - beats_.back().time_ms;
   // The first whole beat is shown, unless a later one reaches clearly more pixels.
   const double merit = figures.pixels * (beat.whole ? 1 : 1e-9);
@@ -200,6 +216,59 @@ void Presentation::conclude_beats(Findings& findings) const {
     }
     findings.metrics[name] = median(std::move(of_whole_beats));
   }
+  if (findings.metrics["velocity_pixels_percent"] < kFewestVelocitiesPercent)
+    findings.metrics["velocity_cm_s"] = NAN;
+}
+
+void Presentation::note_doubtful_beats(Findings& findings) const {
+  const double frame_ms = 1000 / maps_.frame_rate_hz;
+  const auto beats_with = [&](const auto& applies) {
+    std::vector<std::string> numbers;
+    for (std::size_t beat = 0; beat < beats_.size(); ++beat) {
+      if (beats_[beat].whole && applies(beats_[beat])) numbers.push_back(fmt::to_string(beat));
+    }
+    return numbers;
+  };
+  const auto warn = [&](const std::vector<std::string>& numbers, const std::string& text) {
+    if (!numbers.empty())
+      findings.notes.push_back(
+          fmt::format("Warning: in beat(s) {}, {}", short_list(numbers), text));
+  };
+  warn(beats_with([&](const BeatFigures& beat) {
+         return beat.pixels >= kFewestFieldPixels &&
+                beat.activation_spread_ms < kSimultaneousFrames * frame_ms;
+       }),
+       "the whole field activates within half a frame. Unless all of it was stimulated at once, "
+       "that is a change of the light: leave it out with input.first_frame and input.frames.");
+  const auto worst = std::ranges::max_element(beats_, {}, [](const BeatFigures& beat) {
+    return beat.whole ? beat.delay_mismatch_frames : 0;
+  });
+  warn(beats_with([&](const BeatFigures& beat) {
+         return beat.delay_mismatch_frames >
+                kSmearingRises * std::max(beat.rise_ms / frame_ms, 2.0);
+       }),
+       fmt::format("the wave does not travel as the delays of its window say, least of all in beat "
+                   "{}. The filter then smears the upstroke, and the rise time is too long. "
+                   "Shorten filter.window_frames to about a beat, or take such a beat alone with "
+                   "input.first_frame and input.frames.",
+                   worst - beats_.begin()));
+  warn(beats_with([&](const BeatFigures& beat) {
+         return filter_.median_frames > 1 && beat.apd50_ms < 2 * filter_.median_frames * frame_ms;
+       }),
+       fmt::format("APD50 is under twice the median's {} frames, which cuts the peak and lengthens "
+                   "the APDs. Lower filter.median_frames.",
+                   filter_.median_frames));
+  warn(beats_with([](const BeatFigures& beat) {
+         return beat.velocity_pixels_percent < kFewestVelocitiesPercent;
+       }),
+       fmt::format(
+           "under {:g}% of the pixels have a velocity, and they tend to be the slow ones, so "
+           "no median is given. For a fast or noisy wave, raise "
+           "maps.velocity_radius_pixels{}; for a curved one, lower it.",
+           kFewestVelocitiesPercent,
+           maps_.activation == host::optical::Activation::steepest
+               ? " or use maps.activation = half_amplitude"
+               : ""));
 }
 
 void Presentation::conclude_delays(Findings& findings) const {
@@ -232,6 +301,7 @@ void Presentation::conclude(const MapSummary& summary, Findings& findings) const
   findings.metrics["noise_after"] = videos_.coding.scale * noise_of(videos_.filtered, mask, lag);
   conclude_beats(findings);
   conclude_delays(findings);
+  note_doubtful_beats(findings);
   note_beats(summary, maps_, beats_.size(), findings.notes);
   add_figures(videos_, maps_.frame_rate_hz, shown_, beats_, findings);
 }

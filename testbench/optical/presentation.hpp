@@ -15,19 +15,24 @@ class Presentation {
   Presentation(const Videos& videos, const daqloop::optical::FilterSettings& filter,
                const host::optical::MapSettings& maps);
 
-  void see_delays(const Delays& delays) { delays_.see(delays); }
+  void see_delays(const Delays& delays) {
+    delays_.see(delays);
+    patches_.see(delays);
+  }
   [[nodiscard]] const DelayQuality& delays() const { return delays_; }
   void see_beat(const Beat& beat);
   void conclude(const host::optical::MapSummary& summary, Findings& findings) const;
 
  private:
   void conclude_beats(Findings& findings) const;
+  void note_doubtful_beats(Findings& findings) const;
   void conclude_delays(Findings& findings) const;
 
   Videos videos_;
   daqloop::optical::FilterSettings filter_;
   host::optical::MapSettings maps_;
   DelayQuality delays_;
+  DelayPatches patches_;
   std::vector<BeatFigures> beats_;
   ShownBeat shown_;
   double shown_merit_ = 0;

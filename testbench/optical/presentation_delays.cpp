@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "daqloop/core/quantile.hpp"
+
 namespace daqloop::testbench::optical {
 namespace {
 
@@ -72,5 +74,60 @@ double DelayQuality::rms_frames() const {
 }
 
 double DelayQuality::closure_frames() const { return closure_of(cell_squares_, cells_); }
+
+// [patch][right, down], over the links that have a value; NaN if none has.
+template <class Link>
+std::vector<float> DelayPatches::means(const Link& frames_of) const {
+  constexpr std::size_t kMostAcross = 6;
+  const std::size_t rows = mask_.size() / columns_;
+  const std::size_t high = std::clamp<std::size_t>(rows / kBlockSide, 1, kMostAcross);
+  const std::size_t wide = std::clamp<std::size_t>(columns_ / kBlockSide, 1, kMostAcross);
+  std::vector<float> sums(2 * high * wide);
+  std::vector<float> counts(sums.size());
+  for (std::size_t link = 0; link < 2 * mask_.size(); ++link) {
+    const std::size_t pixel = link / 2;
+    const bool is_down = link % 2 == 1;
+    const std::size_t row = pixel / columns_;
+    const std::size_t column = pixel % columns_;
+    if (is_down ? row + 1 == rows : column + 1 == columns_) continue;
+    const std::size_t next = pixel + (is_down ? columns_ : 1);
+    const double frames = frames_of(pixel, next, is_down);
+    if (mask_[pixel] == 0 || mask_[next] == 0 || std::isnan(frames)) continue;
+    const std::size_t at = 2 * (row * high / rows * wide + column * wide / columns_) + link % 2;
+    sums[at] += static_cast<float>(frames);
+    ++counts[at];
+  }
+  for (std::size_t at = 0; at < sums.size(); ++at) sums[at] /= counts[at];
+  return sums;
+}
+
+void DelayPatches::see(const Delays& delays) {
+  if (filter_.max_delay_steps == 0) return;
+  windows_.push_back(means([&](std::size_t pixel, std::size_t, bool is_down) {
+    return static_cast<double>((is_down ? delays.down : delays.right)[pixel]) / kStepsPerFrame;
+  }));
+}
+
+double DelayPatches::mismatch_frames(const std::vector<float>& activation_ms, double time_ms,
+                                     double frame_rate_hz) const {
+  if (windows_.empty() || !(time_ms >= 0)) return 0;
+  const double frames_a_ms = frame_rate_hz / 1000;
+  const auto window = static_cast<std::size_t>(time_ms * frames_a_ms) / filter_.window_frames;
+  const std::vector<float>& delays = windows_[std::min(window, windows_.size() - 1)];
+  const std::vector<float> own = means([&](std::size_t pixel, std::size_t next, bool) {
+    return (activation_ms[next] - activation_ms[pixel]) * frames_a_ms;
+  });
+  // A wave that is slower than the limit has a warning of its own.
+  const float limit = static_cast<float>(filter_.max_delay_steps) / kStepsPerFrame;
+  const auto miss = [&](std::size_t at) {
+    return std::isnan(own[at]) ? 0 : std::clamp(own[at], -limit, limit) - delays[at];
+  };
+  std::vector<double> misses;
+  for (std::size_t at = 0; at < own.size(); at += 2) {
+    if (!std::isnan(own[at]) || !std::isnan(own[at + 1]))
+      misses.push_back(std::hypot(miss(at), miss(at + 1)));
+  }
+  return quantile(misses, 0.67);
+}
 
 }  // namespace daqloop::testbench::optical

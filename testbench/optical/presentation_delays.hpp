@@ -44,4 +44,28 @@ class DelayQuality {
   double slowest_steps_ = 0;
 };
 
+/// Keeps each window's delays as means over a few patches of the image, to hold beats against.
+class DelayPatches {
+ public:
+  /// The mask must outlive it.
+  DelayPatches(const daqloop::optical::Mask& mask, std::size_t columns,
+               const daqloop::optical::FilterSettings& filter)
+      : mask_(mask), columns_(columns), filter_(filter) {}
+  void see(const daqloop::optical::Delays& delays);
+
+  /// How far the gradient of a beat's activation is from the delays at its time, in frames a pixel:
+  /// what a third of the patches exceed. 0 if there are no delays.
+  [[nodiscard]] double mismatch_frames(const std::vector<float>& activation_ms, double time_ms,
+                                       double frame_rate_hz) const;
+
+ private:
+  template <class Link>
+  [[nodiscard]] std::vector<float> means(const Link& frames_of) const;
+
+  const daqloop::optical::Mask& mask_;
+  std::size_t columns_;
+  daqloop::optical::FilterSettings filter_;
+  std::vector<std::vector<float>> windows_;
+};
+
 }  // namespace daqloop::testbench::optical

@@ -22,15 +22,11 @@ using host::optical::VideoFilter;
 // What the maps hold for each pixel beside their room, which is more than any other step does.
 constexpr std::size_t kBytesAPixel = 400;
 
-std::size_t budget_bytes(const Parameters& parameters) {
-  return parameters.integer_as<std::size_t>("host.memory_mb") * 1'000'000;
-}
-
 // The videos leave three quarters of the budget, and the maps' room keeps a twelfth at least.
 void fit_budget(const fs::path& file, std::size_t pixels, Parameters& parameters,
                 std::vector<std::string>& notes) {
   const std::size_t needed_bytes = pixels * kBytesAPixel * 3 / 2;
-  if (needed_bytes <= budget_bytes(parameters)) return;
+  if (needed_bytes <= memory_bytes(parameters)) return;
   const auto needed_mb = static_cast<std::int64_t>((needed_bytes - 1) / 1'000'000 + 1);
   const std::string need =
       fmt::format("frames of {} pixels need host.memory_mb = {}", pixels, needed_mb);
@@ -46,7 +42,7 @@ host::optical::Room room_for_maps(const Parameters& parameters, const fs::path& 
                                   std::size_t pixels) {
   host::optical::Room room = map_room(parameters, folder);
   room.memory_bytes =
-      std::min(room.memory_bytes, budget_bytes(parameters) / 4 * 3 - pixels * kBytesAPixel);
+      std::min(room.memory_bytes, memory_bytes(parameters) / 4 * 3 - pixels * kBytesAPixel);
   return room;
 }
 
@@ -212,6 +208,7 @@ Findings process(const ProcessJob& job, Parameters& parameters) {
       job.file, parameters, findings.notes,
       [&](std::size_t pixels) { fit_budget(job.file, pixels, parameters, findings.notes); });
   findings.metrics["frame_rate_assumed"] = recording.frame_rate_assumed ? 1 : 0;
+  findings.metrics["mended_frames"] = static_cast<double>(recording.mended_frames);
   formats::writing_hdf5(job.data_file, [&] { Analysis(job, parameters, recording).run(findings); });
   return findings;
 }

@@ -1,10 +1,14 @@
 #include "daqloop/testbench/optical/recording.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 #include <memory>
 
 #include "daqloop/core/quantile.hpp"
+#include "daqloop/testbench/optical/figures.hpp"
+#include "daqloop/testbench/optical/recording_artefacts.hpp"
 
 namespace daqloop::testbench::optical {
 namespace {
@@ -15,6 +19,7 @@ using formats::optical::MovieInfo;
 using formats::optical::MovieOptions;
 
 constexpr double kAssumedFrameRateHz = 1000;
+constexpr std::int64_t kMostFrames = 1'000'000'000'000;
 
 MovieOptions options_of(const Parameters& parameters) {
   using Axes = MovieOptions::Axes;
@@ -61,7 +66,7 @@ void adopt_scales(const MovieInfo& info, const fs::path& path, Parameters& param
   recording.subject.frame_rate_hz = parameters.number("input.frame_rate_hz");
 }
 
-Mask mask_from_file(const Parameters& parameters, const MovieInfo& video) {
+Mask read_mask(const Parameters& parameters, const MovieInfo& video) {
   const auto image = formats::optical::open_movie(parameters.text("mask.file"));
   const MovieInfo& info = image->info();
   if (info.frames != 1 || info.rows != video.rows || info.columns != video.columns) {
@@ -80,14 +85,31 @@ Mask mask_from_file(const Parameters& parameters, const MovieInfo& video) {
   return mask;
 }
 
+Mask mask_from_file(const Parameters& parameters, const MovieInfo& video) {
+  try {
+    return read_mask(parameters, video);
+  } catch (const InputError& error) {
+    // The readers' advice is for videos.
+    if (std::string_view(error.what()).find("with input.channel") == std::string_view::npos) throw;
+    throw parameters.error("mask.file", "has colours or channels: save it as one grey image");
+  }
+}
+
 // The mean below which a pixel is background. NaN for samples that are no brightness, such as dF/F:
 // there even the bright pixels come down to 0.
 double dark_level(const Survey& survey, const Mask& mask, bool are_codes, double percent) {
+  constexpr std::size_t kSmallestHeartPixels = 9;
   std::vector<double> levels;
+  std::vector<double> with_signal;
   for (std::size_t pixel = 0; pixel < mask.size(); ++pixel) {
-    if (mask[pixel] != 0) levels.push_back(survey.pixels[pixel].mean);
+    if (mask[pixel] == 0) continue;
+    levels.push_back(survey.pixels[pixel].mean);
+    if (survey.pixels[pixel].has_signal()) with_signal.push_back(levels.back());
   }
-  const double bright = quantile(levels, 0.9);
+  double bright = quantile(levels, 0.9);
+  // Around a small heart, that percentile is the background's.
+  if (with_signal.size() >= kSmallestHeartPixels && 2 * with_signal.size() < levels.size())
+    bright = std::max(bright, quantile(with_signal, 0.5));
   levels.clear();
   for (std::size_t pixel = 0; pixel < mask.size(); ++pixel) {
     const Survey::Pixel& own = survey.pixels[pixel];
@@ -97,8 +119,23 @@ double dark_level(const Survey& survey, const Mask& mask, bool are_codes, double
   return is_brightness ? bright * percent / 100 : NAN;
 }
 
+// The upper quartile of the mean steps of a pixel's kept neighbours; NaN if it has too few.
+double step_around(const Survey& survey, const Mask& mask, const MovieInfo& info,
+                   std::size_t pixel) {
+  std::vector<double> steps;
+  for (std::size_t place = 0; place < 9; ++place) {
+    const std::size_t row = pixel / info.columns + place / 3 - 1;  // -1 wraps around.
+    const std::size_t column = pixel % info.columns + place % 3 - 1;
+    const std::size_t other = row * info.columns + column;
+    if (row < info.rows && column < info.columns && other != pixel && mask[other] != 0)
+      steps.push_back(survey.pixels[other].mean_step);
+  }
+  return steps.size() < 3 ? NAN : quantile(steps, 0.75);
+}
+
+// Artefacts can make a brightness look like changes, so only a final mask refuses those.
 Mask mask_of(const Survey& survey, const MovieInfo& info, Mask mask, const Parameters& parameters,
-             std::vector<std::string>& notes) {
+             bool is_final, std::vector<std::string>& notes) {
   std::string causes;
   const auto leave_out = [&](const std::string& cause, const auto& applies) {
     std::size_t count = 0;
@@ -119,11 +156,19 @@ Mask mask_of(const Survey& survey, const MovieInfo& info, Mask mask, const Param
   if (percent > 0 && (is_asked || parameters.text("mask.file").empty())) {
     const double dark =
         dark_level(survey, mask, info.samples != MovieInfo::Samples::other, percent);
-    if (std::isnan(dark) && is_asked)
+    if (std::isnan(dark) && is_asked && is_final)
       throw parameters.error("mask.threshold_percent",
                              "the samples are changes, not a brightness: use mask.file");
     leave_out(fmt::format("darker than {:.4g} (mask.threshold_percent)", dark),
               [&](std::size_t pixel) { return survey.pixels[pixel].mean < dark; });
+  }
+  if (const double ratio = parameters.number("mask.noise_ratio"); ratio > 0) {
+    Mask is_noisy(mask.size());
+    for (std::size_t pixel = 0; pixel < mask.size(); ++pixel)
+      is_noisy[pixel] =
+          survey.pixels[pixel].mean_step > ratio * step_around(survey, mask, info, pixel) ? 1 : 0;
+    leave_out("far noisier than their neighbours (mask.noise_ratio)",
+              [&](std::size_t pixel) { return is_noisy[pixel] != 0; });
   }
   if (!causes.empty()) {
     const auto kept = std::count(mask.begin(), mask.end(), 1);
@@ -163,11 +208,42 @@ void note_clipping(const Survey& survey, const Coding& coding, std::vector<std::
       count, coding.offset, coding.sample(Coding::kTopCode)));
 }
 
-auto film_of(std::shared_ptr<Movie> movie, std::size_t first_frame, Coding coding) {
-  return [movie = std::move(movie), first_frame, coding](std::size_t frame,
-                                                         std::span<std::uint16_t> codes) {
+std::string frame_list(const std::vector<Span>& spans) {
+  std::vector<std::string> items;
+  items.reserve(spans.size());
+  for (const Span span : spans) {
+    items.push_back(span.count == 1 ? fmt::to_string(span.first)
+                                    : fmt::format("{} to {}", span.first, span.end() - 1));
+  }
+  return short_list(std::move(items));
+}
+
+// Warns of all artefacts, and returns those that are to be mended.
+std::vector<Span> note_artefacts(const Artefacts& found, bool mends,
+                                 std::vector<std::string>& notes) {
+  if (!found.mendable.empty()) {
+    notes.push_back(fmt::format(
+        "Warning: the whole field jumps in the file's frame(s) {}, as with a shutter, a flash or a "
+        "dropped frame. {} (input.mend_frames).",
+        frame_list(found.mendable),
+        mends ? "They were mended from the frames beside them"
+              : "They were not mended, and can falsify the beats and all delays"));
+  }
+  if (!found.doubtful.empty()) {
+    notes.push_back(fmt::format(
+        "Warning: within the file's frame(s) {}, the whole field changes too abruptly or too much "
+        "for a beat, and that cannot be mended safely. If the light changed, it can falsify the "
+        "polarity, the beats and all delays: leave it out with input.first_frame and input.frames.",
+        frame_list(found.doubtful)));
+  }
+  return mends ? found.mendable : std::vector<Span>{};
+}
+
+auto film_of(std::shared_ptr<Movie> movie, Span frames, std::vector<Span> mended, Coding coding) {
+  return [movie = std::move(movie), frames, mended = std::move(mended), coding](
+             std::size_t frame, std::span<std::uint16_t> codes) {
     std::vector<double> samples(codes.size());
-    movie->read(first_frame + frame, samples);
+    read_mended(*movie, frames, mended, frames.first + frame, samples);
     const double codes_a_unit = 1 / coding.scale;
     std::transform(samples.begin(), samples.end(), codes.begin(), [&](double sample) {
       const double rounded_up = (sample - coding.offset) * codes_a_unit + 0.5;
@@ -190,12 +266,18 @@ ParameterTable recording_parameters() {
       P::choice("input.axes", kInput, {"auto", "time_first", "time_last"}, "Of a .npy array."),
       P::integer("input.channel", kInput, -1, -1, 1023,
                  "The camera or channel, from 0, of a file that has several."),
-      P::integer("input.first_frame", kInput, 0, 0, INT64_MAX,
+      P::integer("input.first_frame", kInput, 0, 0, kMostFrames,
                  "How many frames to skip. Times count from the first that is taken."),
-      P::integer("input.frames", kInput, 0, 0, INT64_MAX, "How many to take; 0 for all."),
+      P::integer("input.frames", kInput, 0, 0, kMostFrames, "How many to take; 0 for all."),
+      P::flag("input.mend_frames", kInput, true,
+              "Replace the few frames in which a shutter, a flash or a lost frame makes the whole "
+              "field jump."),
       P::number("mask.threshold_percent", kInput, 5, 0, 100,
                 "A pixel is background if its mean is below this share of the 90th percentile of "
                 "the means. With mask.file it applies only if it is set."),
+      P::number(
+          "mask.noise_ratio", kInput, 8, 0, 1e6,
+          "A pixel is left out if it is this many times as noisy as its neighbours; 0 keeps it."),
       P::path("mask.file", kInput, "One image of the video's size, as TIFF, PNG or .npy."),
       P::choice("mask.marks", kInput, {"tissue", "background"},
                 "What the pixels of mask.file that are not 0 stand for.")};
@@ -227,8 +309,16 @@ Recording open_recording(const fs::path& path, Parameters& parameters,
         "and input.frames can leave frames out",
         path.string(), survey.first_frame_not_finite);
   }
+  std::vector<std::string> unsaid;
+  const std::vector<Span> mended =
+      note_artefacts(find_artefacts(*movie, frames, survey,
+                                    mask_of(survey, info, given, parameters, false, unsaid),
+                                    recording.subject.frame_rate_hz),
+                     parameters.flag("input.mend_frames"), notes);
+  for (const Span span : mended) recording.mended_frames += span.count;
+  if (!mended.empty()) survey = survey_of(*movie, frames, mended);
   const Mask& mask = recording.subject.mask =
-      mask_of(survey, info, std::move(given), parameters, notes);
+      mask_of(survey, info, std::move(given), parameters, true, notes);
   if (info.samples == MovieInfo::Samples::other) {
     recording.coding = coding_of(survey, mask, notes);
     if (!std::isnormal(recording.coding.scale))
@@ -238,7 +328,7 @@ Recording open_recording(const fs::path& path, Parameters& parameters,
     note_saturation(survey, mask, notes);
   }
   recording.not_finite = std::move(survey.not_finite);
-  recording.subject.film = film_of(movie, frames.first, recording.coding);
+  recording.subject.film = film_of(movie, frames, mended, recording.coding);
   return recording;
 }
 

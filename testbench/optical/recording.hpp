@@ -22,10 +22,11 @@ struct Recording {
   Mask not_finite;  ///< 1 for a pixel that is NaN or infinite in some frame.
   std::size_t first_frame = 0;
   bool frame_rate_assumed = false;
+  std::size_t mended_frames = 0;
 };
 
-/// As recorded_subject(). Reads the file through once, after it has shown `admit` the pixels of a
-/// frame.
+/// As recorded_subject(). Reads the file through two or three times, after it has shown `admit` the
+/// pixels of a frame.
 Recording open_recording(const std::filesystem::path& path, Parameters& parameters,
                          std::vector<std::string>& notes,
                          const std::function<void(std::size_t pixels)>& admit = {});

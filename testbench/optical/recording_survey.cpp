@@ -13,6 +13,7 @@ namespace daqloop::testbench::optical {
 namespace {
 
 using daqloop::optical::Mask;
+using daqloop::optical::Span;
 
 constexpr std::size_t kProbedPixels = 1024;
 constexpr std::size_t kProbedFrames = 256;
@@ -48,18 +49,24 @@ Bulk bulk_of(const Survey& survey, const Mask& mask) {
 
 }  // namespace
 
-Survey survey_of(formats::optical::Movie& movie, daqloop::optical::Span frames) {
+Survey survey_of(formats::optical::Movie& movie, Span frames, std::span<const Span> skipped) {
   const std::size_t pixels = movie.info().rows * movie.info().columns;
   Survey survey{.pixels = std::vector<Survey::Pixel>(pixels), .not_finite = Mask(pixels)};
   survey.probe_stride = pixels / kProbedPixels | 1;  // Odd, so as not to keep to one column.
   survey.probes.resize((pixels - 1) / survey.probe_stride + 1);
   const std::size_t probe_frames = frames.count / kProbedFrames + 1;
-  const double share = 1 / static_cast<double>(frames.count);
   const bool are_codes = movie.info().samples != formats::optical::MovieInfo::Samples::other;
   std::vector<double> samples(pixels);
+  std::vector<double> before(pixels);
+  double count = 0;
   for (std::size_t frame = frames.first; frame < frames.end(); ++frame) {
     if (Interruptions::has_come()) throw Interrupted();
+    if (!skipped.empty() && frame == skipped.front().end()) skipped = skipped.subspan(1);
+    if (!skipped.empty() && frame >= skipped.front().first) continue;
+    std::swap(samples, before);
     movie.read(frame, samples);
+    if (count == 0) before = samples;
+    const double share = 1 / ++count;
     for (std::size_t pixel = 0; pixel < pixels; ++pixel) {
       const double sample = samples[pixel];
       if (!std::isfinite(sample)) {
@@ -68,8 +75,10 @@ Survey survey_of(formats::optical::Movie& movie, daqloop::optical::Span frames) 
         continue;
       }
       Survey::Pixel& own = survey.pixels[pixel];
-      own = {std::min(own.lowest, sample), std::max(own.highest, sample),
-             own.mean + share * sample};
+      const double off = sample - own.mean;
+      own = {std::min(own.lowest, sample), std::max(own.highest, sample), own.mean + share * off,
+             (1 - share) * (own.variance + share * off * off),
+             own.mean_step + share * (std::abs(sample - before[pixel]) - own.mean_step)};
       if (!are_codes && survey.all_whole) survey.all_whole = sample == std::floor(sample);
     }
     if (are_codes || (frame - frames.first) % probe_frames != 0) continue;

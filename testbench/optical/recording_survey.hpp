@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,10 @@ struct Survey {
     double lowest = INFINITY;
     double highest = -std::numeric_limits<double>::infinity();
     double mean = 0;
+    double variance = 0;
+    double mean_step = 0;  ///< The mean size of its change from frame to frame.
+    /// White noise has an rms of 0.89 mean steps.
+    [[nodiscard]] bool has_signal() const { return variance > 1.5 * mean_step * mean_step; }
     [[nodiscard]] bool varies() const { return highest > lowest; }
   };
   std::vector<Pixel> pixels;
@@ -40,7 +45,9 @@ struct Survey {
   std::size_t probe_stride = 1;  ///< From one probed pixel to the next.
 };
 
-Survey survey_of(formats::optical::Movie& movie, daqloop::optical::Span frames);
+/// `skipped` are in order, and lie within `frames`.
+Survey survey_of(formats::optical::Movie& movie, daqloop::optical::Span frames,
+                 std::span<const daqloop::optical::Span> skipped = {});
 
 /// For samples that are not codes already. It suits the pixels that the mask keeps.
 Coding coding_of(const Survey& survey, const daqloop::optical::Mask& mask,

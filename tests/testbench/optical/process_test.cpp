@@ -16,6 +16,7 @@ namespace {
 
 using test::plane_wave;
 using testing::Contains;
+using testing::ContainsRegex;
 using testing::DoubleNear;
 using testing::Each;
 using testing::ElementsAre;
@@ -243,6 +244,144 @@ TEST_F(ProcessOptical, ChoosesDelaySettingsForNoiseUnlessTheyAreSet) {
   EXPECT_FALSE(parameters_.is_set("filter.smoothing_frames"));
 }
 
+TEST_F(ProcessOptical, MendsFramesInWhichTheWholeFieldJumps) {
+  for (const double amplitude : {-1000, 1000}) {
+    Random random(2, "noise");
+    record<std::uint16_t>([&](std::size_t frame, std::size_t row, std::size_t column) {
+      const double clean = wave(20000, amplitude)(frame, row, column) + 5 * random.normal();
+      if (frame < 8 || frame == 160 || frame >= 297) return 100.0;  // The shutter; a lost frame.
+      if (frame == 8) return clean / 2;
+      return clean + (frame % 100 >= 18 && frame % 100 < 23 ? 3000 : 0);  // A stimulus light.
+    });
+    run({{"input.first_frame", 1}});
+    EXPECT_THAT(notes(),
+                HasSubstr("frame(s) 1 to 8, 18 to 22, 118 to 122, 160, 218 to 222, 297 to 299,"));
+    EXPECT_THAT(notes(), Not(HasSubstr("cannot be mended")));
+    EXPECT_EQ(metric("mended_frames"), 27);
+    EXPECT_EQ(metric("frames"), 299);
+    EXPECT_THAT(dataset("/maps/earliest_ms"), Pointwise(DoubleNear(0.2), {29, 129, 229}));
+    EXPECT_NEAR(metric("rise_ms"), 4, 0.25);
+    EXPECT_NEAR(metric("apd80_ms"), 40, 0.25);
+    EXPECT_EQ(dataset("/delays/right_frames").at(13), 1);
+  }
+  run({{"input.mend_frames", false}, {"drift.order", 0}});
+  EXPECT_EQ(metric("mended_frames"), 0);
+  EXPECT_NEAR(dataset("/video").at(3 * 108 + 50), 100, 0.01);
+  EXPECT_THAT(notes(), HasSubstr("They were not mended"));
+}
+
+TEST_F(ProcessOptical, WarnsOfLightThatItCannotMend) {
+  const auto warm_up = [](double frame) { return 1 - 0.3 * std::exp(-frame / 10); };
+  const auto late_shutter = [](double frame) { return frame < 80 ? 0.01 : 1; };
+  for (const auto light : {+warm_up, +late_shutter}) {
+    record<std::uint16_t>([&](std::size_t frame, std::size_t row, std::size_t column) {
+      return light(static_cast<double>(frame)) * wave(20000, -1000)(frame, row, column);
+    });
+    run();
+    EXPECT_EQ(metric("mended_frames"), 0);
+    EXPECT_THAT(notes(), HasSubstr("cannot be mended safely"));
+    run({{"input.first_frame", 100}});
+    EXPECT_EQ(metric("beats"), 2);
+    EXPECT_THAT(notes(), Not(HasSubstr("whole field")));
+  }
+}
+
+TEST_F(ProcessOptical, NeverMendsASignal) {
+  const std::vector<std::function<double(double)>> shapes{
+      [](double t) { return t < 3 ? 1 : 0; },
+      [](double t) { return t < 40 ? 1 : 0; },
+      [](double t) { return t < 95 ? 1 : 0; },
+      [](double t) { return std::exp(-t); },
+      [](double t) { return std::exp(-t / 12); },
+      [](double t) { return t < 2 ? 1 : std::max(0.0, 0.5 - t / 120); },  // A spike and a plateau.
+      [](double) { return 0; }};
+  Random random(3, "noise");
+  for (std::size_t shape = 0; shape < shapes.size(); ++shape) {
+    for (const double noise : {0, 10, 100}) {
+      record<std::uint16_t>([&](std::size_t frame, std::size_t, std::size_t) {
+        return 5000 + 1000 * shapes[shape](static_cast<double>((frame + 90) % 100)) +
+               noise * random.normal();
+      });
+      Parameters parameters(process_parameters());
+      std::vector<std::string> said;
+      EXPECT_EQ(open_recording(file_, parameters, said).mended_frames, 0U)
+          << shape << ", " << noise;
+    }
+  }
+  record<std::uint16_t>([&](std::size_t frame, std::size_t, std::size_t) {
+    const double since = static_cast<double>(frame) - 20;  // One early beat.
+    return 5000 + (since < 0 ? 0 : 1000 * std::exp(-since / 30)) + 10 * random.normal();
+  });
+  run();
+  EXPECT_THAT(notes(), Not(HasSubstr("file's frame(s)")));
+  record<std::uint16_t>(wave(5000, 1000, 0));
+  run();
+  EXPECT_THAT(notes(), HasSubstr("in beat(s) 0, 1, 2, the whole field activates"));
+}
+
+TEST_F(ProcessOptical, GivesNoVelocityFromFewPixels) {
+  Random random(4, "noise");
+  record<std::uint16_t>(
+      [&](std::size_t frame, std::size_t row, std::size_t column) {
+        return wave(5000, 1000, 0.04)(frame, row, column) + 100 * random.normal();
+      },
+      {300, 24, 24});
+  run({{"input.pixel_mm", 0.1}});
+  EXPECT_LT(metric("velocity_pixels_percent"), 50);
+  EXPECT_THAT(metric("velocity_cm_s"), IsNan());
+  EXPECT_THAT(notes(), HasSubstr("raise maps.velocity_radius_pixels"));
+  run({{"input.pixel_mm", 0.1}, {"maps.velocity_radius_pixels", 10}});
+  EXPECT_NEAR(metric("velocity_cm_s"), 250, 50);
+  EXPECT_THAT(found_.tables.at("beats").columns, Contains("velocity_pixels_percent"));
+}
+
+TEST_F(ProcessOptical, NamesABeatThatTravelsAgainstItsDelays) {
+  record<std::uint16_t>([](std::size_t frame, std::size_t row, std::size_t column) {
+    return wave(5000, 1000)(frame, row, frame < 200 ? column : 11 - column);
+  });
+  run();
+  EXPECT_THAT(notes(), ContainsRegex("2, the wave does not travel.*least of all in beat 2"));
+  run({{"filter.window_frames", 100}});
+  EXPECT_THAT(notes(), Not(HasSubstr("in beat(s)")));
+  EXPECT_NEAR(dataset("/maps/rise_ms").at(2 * 108 + 53), 4, 0.25);
+}
+
+TEST_F(ProcessOptical, WarnsOfAMedianThatIsWideAgainstTheBeats) {
+  record<std::uint16_t>([](std::size_t frame, std::size_t, std::size_t column) {
+    const double since = static_cast<double>((frame + 100 - column) % 100) - 30;
+    return 5000 + 1000 * std::max(0.0, 1 - std::abs(since) / 6);
+  });
+  run();
+  EXPECT_THAT(notes(), HasSubstr("Lower filter.median_frames"));
+  run({{"filter.median_frames", 1}});
+  EXPECT_THAT(notes(), Not(HasSubstr("Lower filter.median_frames")));
+  EXPECT_NEAR(metric("apd50_ms"), 6, 1);
+}
+
+TEST_F(ProcessOptical, MasksAroundASmallHeartAndANoisyPixel) {
+  Random random(5, "noise");
+  const auto record_with = [&](const auto& is_tissue, double other_level, double other_noise) {
+    record<std::uint16_t>(
+        [&](std::size_t frame, std::size_t row, std::size_t column) {
+          return is_tissue(row, column) ? wave(2000, 200)(frame, row, column) + 10 * random.normal()
+                                        : other_level + other_noise * random.normal();
+        },
+        {300, 20, 20});
+    run();
+  };
+  const auto is_patch = [](auto row, auto column) { return row / 5 == 1 && column / 5 == 1; };
+  record_with(is_patch, 50, 5);
+  EXPECT_EQ(metric("kept_pixels"), 25);
+  record_with(std::not_fn(is_patch), 60000, 30);  // A glint is no heart.
+  EXPECT_EQ(metric("kept_pixels"), 400);
+
+  record_with([](auto row, auto column) { return row != 7 || column != 7; }, 30000, 5000);
+  EXPECT_THAT(notes(), HasSubstr("keeps 399 of 400 pixels. Left out: 1 far noisier"));
+  EXPECT_NEAR(dataset("/maps/apd80_ms").at(7 * 20 + 8), 40, 2);
+  run({{"mask.noise_ratio", 0.0}});
+  EXPECT_EQ(metric("kept_pixels"), 400);
+}
+
 TEST(OpticalDelayQuality, SumsTheDelaysAroundEachCell) {
   const Mask mask(4, 1);
   DelayQuality quality(mask, 2, 40);
@@ -303,7 +442,8 @@ TEST_F(ProcessOptical, FindsTheBeatsOfRealRecordings) {
     for (const auto& row : found_.tables.at("beats").rows) {
       if (std::get<double>(row[1]) == 1) found_ms.push_back(std::get<double>(row[2]));
     }
-    EXPECT_THAT(found_ms, Pointwise(DoubleNear(2), times_ms));
+    EXPECT_THAT(found_ms, Pointwise(DoubleNear(1), times_ms));
+    EXPECT_THAT(notes(), Not(ContainsRegex("whole field|does not travel|APD50 is under|noisier")));
   };
   expect_beats("control_voltage.tif", {114.8, 264.2, 415.0, 564.5, 715.0, 864.4});
   EXPECT_NEAR(metric("apd80_ms"), 51, 5.1);
