@@ -68,9 +68,9 @@ void add_loop_options(CLI::App& command, testbench::Options& options) {
   command
       .add_option_function<std::string>(
           "--rtl", [&](const std::string& folder) { options.rtl = folder; },
-          "Your modules, to replace ours of the same name")
-      ->type_name("DIR")
-      ->check(CLI::ExistingDirectory.description(""));
+          "Your modules, to replace ours of the same name: a folder, or a .f file list")
+      ->type_name("PATH")
+      ->check(CLI::ExistingPath.description(""));
 }
 
 void declare(CLI::App& app, Arguments& arguments, const testbench::Chains& chains) {
@@ -96,6 +96,14 @@ void declare(CLI::App& app, Arguments& arguments, const testbench::Chains& chain
       ->type_name("N")
       ->transform(whole_number(1, 10'000));
   regress.add_flag("--no-skips", options.no_skips, "A missing folder of recordings is an error");
+  regress
+      .add_option("--shard", options.shard, "Runs only the Ith of N shares of the cases, from 1")
+      ->type_name("I/N");
+  regress
+      .add_option_function<std::string>(
+          "--baseline", [&](const std::string& path) { options.baseline = path; },
+          "Shows what has changed since the result in this folder")
+      ->type_name("DIR");
 
   CLI::App& process = *app.add_subcommand("process", "Recorded data through the host processing");
   process.add_option("chain", arguments.chain, chain_names)->required();

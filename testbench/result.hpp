@@ -8,6 +8,7 @@
 #include "daqloop/core/array.hpp"
 #include "daqloop/core/parameters.hpp"
 #include "daqloop/report/table.hpp"
+#include "daqloop/sim/board/builder.hpp"
 
 namespace daqloop::testbench {
 
@@ -42,6 +43,12 @@ struct Findings {
   std::map<std::string, report::Table> tables;    ///< By the stem of their CSV file.
   std::vector<Array> arrays;                      ///< For data.h5.
   std::map<std::string, std::string> text_files;  ///< By their names; they go beside the tables.
+  std::map<std::string, double> standard_errors = {};  ///< Of the metrics that are estimates.
+
+  void add_estimate(const std::string& metric, double value, double standard_error) {
+    metrics[metric] = value;
+    standard_errors[metric] = standard_error;
+  }
 };
 
 struct Result {
@@ -52,6 +59,7 @@ struct Result {
   std::map<std::string, Value> parameters;
   std::string rtl_hash;  ///< Empty where no RTL ran.
   std::vector<std::string> replaced_modules;
+  std::vector<sim::RtlFile> rtl_files;
   std::string skip_reason;  ///< Not empty if the case was left out, for want of its recording.
   double wall_time_s = 0;
   Findings findings;

@@ -22,6 +22,11 @@ class Moments {
   [[nodiscard]] double spread() const {
     return count_ > 1 ? std::sqrt(squares_ / static_cast<double>(count_ - 1)) : NAN;
   }
+  [[nodiscard]] double error_of_mean() const {
+    return spread() / std::sqrt(static_cast<double>(count_));
+  }
+  /// For values that are near to normal.
+  [[nodiscard]] double error_of_spread() const { return error_of_mean() / std::sqrt(2.0); }
   /// About zero, not about the mean.
   [[nodiscard]] double rms() const {
     return std::sqrt(mean() * mean() + squares_ / static_cast<double>(count_));

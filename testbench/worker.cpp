@@ -11,6 +11,9 @@ DAQLOOP_ARCHIVE(Array, path, shape, values, description)
 namespace report {
 DAQLOOP_ARCHIVE(Table, title, columns, rows)
 }  // namespace report
+namespace sim {
+DAQLOOP_ARCHIVE(RtlFile, path, sha256, is_users)
+}  // namespace sim
 }  // namespace daqloop
 
 namespace daqloop::testbench {
@@ -25,9 +28,10 @@ DAQLOOP_ARCHIVE(Setting, value, origin)
 DAQLOOP_ARCHIVE(Case, name, chain, description, settings, backend, rtl_folder, capture_file,
                 skip_reason)
 DAQLOOP_ARCHIVE(Check, name, kind, compared, value, limit, detail, bound)
-DAQLOOP_ARCHIVE(Findings, checks, metrics, notes, figures, tables, arrays, text_files)
-DAQLOOP_ARCHIVE(Result, name, chain, description, seed, parameters, hash, replaced, skip_reason,
-                time, findings)
+DAQLOOP_ARCHIVE(Findings, checks, metrics, notes, figures, tables, arrays, text_files,
+                standard_errors)
+DAQLOOP_ARCHIVE(Result, name, chain, description, seed, parameters, hash, replaced, files,
+                skip_reason, time, findings)
 DAQLOOP_ARCHIVE(WorkerAnswer, kind, error, result)
 
 namespace {

@@ -134,7 +134,7 @@ std::string errors_in(const std::string& output, const std::vector<SourceFile>& 
   return errors;
 }
 
-Command parameter_flags(const BoardRecipe& recipe) {
+Command parameter_flags(const BoardRecipe& recipe, const RtlSources& rtl) {
   Command flags = {"--top-module", recipe.top};
   for (const auto& [name, value] : recipe.parameters) {
     if (value != static_cast<std::int32_t>(value)) {  // Verilator would cut it without a word.
@@ -142,6 +142,7 @@ Command parameter_flags(const BoardRecipe& recipe) {
     }
     flags.push_back(fmt::format("-G{}={}", name, value));
   }
+  append(flags, rtl.flags);
   return flags;
 }
 
@@ -149,7 +150,7 @@ void verilate(const fs::path& folder, const BoardRecipe& recipe, const RtlSource
   write_sources(folder, rtl.files);
   Command command = {"verilator"};
   append(command, kVerilatorFlags);
-  append(command, parameter_flags(recipe));
+  append(command, parameter_flags(recipe, rtl));
   std::set<fs::path> include_folders;
   for (const SourceFile& file : rtl.files) {
     if (file.compiled) command.push_back(file.name);
@@ -234,8 +235,9 @@ std::string library_name(const BoardRecipe& recipe, const std::string& hash) {
 BuiltBoard build_board(const BoardRecipe& recipe) {
   const RtlSources rtl = read_rtl(recipe);
   const std::vector<SourceFile> driver = read_driver();
-  BuiltBoard board{.rtl_hash = hash_with_files(parameter_flags(recipe), rtl.files),
-                   .replaced_modules = rtl.replaced_modules};
+  BuiltBoard board{.rtl_hash = hash_with_files(parameter_flags(recipe, rtl), rtl.files),
+                   .replaced_modules = rtl.replaced_modules,
+                   .files = rtl.origins};
 
   std::vector<std::string> settings = {board.rtl_hash};
   append(settings, kVerilatorFlags);

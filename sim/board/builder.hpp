@@ -12,8 +12,14 @@ struct BoardRecipe {
   /// Folders of .sv files. Relative ones lie under the shipped rtl/ folder.
   std::vector<std::filesystem::path> folders;
   std::map<std::string, std::int64_t> parameters = {};  ///< Of the top, where not the default.
-  /// A user's folder whose modules replace ours of the same name; empty for none.
+  /// A user's folder or file list, whose modules replace ours of the same name; empty for none.
   std::filesystem::path replacements = {};
+};
+
+struct RtlFile {
+  std::string path;
+  std::string sha256;  ///< Of the file as it is stored.
+  bool is_users = false;
 };
 
 struct BuiltBoard {
@@ -21,6 +27,7 @@ struct BuiltBoard {
   std::string rtl_hash;  ///< SHA-256 over the sources that went in, and the parameters.
   std::vector<std::string> replaced_modules;
   std::string shipped_name = {};  ///< The library's file name, if it is or were a shipped one.
+  std::vector<RtlFile> files = {};
 };
 
 /// Finds the board among the shipped ones or in the cache, or else verilates it. Safe to call from

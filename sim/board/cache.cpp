@@ -48,15 +48,21 @@ Descriptor lock_for(const fs::path& file) {
   return lock;
 }
 
+std::string sha256_of(const std::string& message) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(message.data()), message.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
 }  // namespace
 
 std::string hash_of(const std::vector<std::string>& parts) {
   std::string message;
   for (const std::string& part : parts) message += fmt::format("{}:{}", part.size(), part);
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(message.data()), message.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
+  return sha256_of(message);
 }
+
+std::string sha256_of_file(const fs::path& path) { return sha256_of(read_file(path)); }
 
 fs::path cached_file(const std::string& name, const MakeFile& make) {
   const fs::path folder = cache_folder();

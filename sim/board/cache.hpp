@@ -9,6 +9,9 @@ namespace daqloop::sim {
 /// SHA-256, in hexadecimal, over the parts and their lengths.
 std::string hash_of(const std::vector<std::string>& parts);
 
+/// As sha256sum prints it. Throws InputError if the file cannot be read.
+std::string sha256_of_file(const std::filesystem::path& path);
+
 /// Makes a file in the empty folder that it is given, and returns its path.
 using MakeFile = std::function<std::filesystem::path(const std::filesystem::path& folder)>;
 

@@ -8,6 +8,7 @@
 
 #include "daqloop/core/error.hpp"
 #include "daqloop/core/files.hpp"
+#include "daqloop/sim/board/cache.hpp"
 #include "daqloop/sim/board/definitions.hpp"
 
 namespace daqloop::sim {
@@ -190,6 +191,14 @@ RtlSources read_rtl(const BoardRecipe& recipe) {
   RtlSources sources =
       recipe.replacements.empty() ? RtlSources{read_folders(recipe)} : with_replacements(recipe);
   put_packages_first(sources.files);
+  for (const SourceFile& file : sources.files) {
+    if (file.compiled && words_in(file.text).empty()) continue;  // Replaced, or not used.
+    const bool is_users = file.name.starts_with("replacements/");
+    sources.origins.push_back({is_users
+                                   ? absolute(file.origin).lexically_normal()
+                                   : file.origin.parent_path().filename() / file.origin.filename(),
+                               sha256_of_file(file.origin), is_users});
+  }
   return sources;
 }
 

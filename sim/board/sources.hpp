@@ -18,6 +18,8 @@ struct SourceFile {
 struct RtlSources {
   std::vector<SourceFile> files;  ///< In the order for Verilator.
   std::vector<std::string> replaced_modules;
+  std::vector<std::string> flags = {};  ///< For Verilator, from the user: defines and parameters.
+  std::vector<RtlFile> origins = {};    ///< The stored files that went in.
 };
 
 /// The recipe's RTL, with its replacements made. Throws InputError as build_board() says.

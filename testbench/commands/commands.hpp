@@ -19,6 +19,8 @@ struct Options {
   std::size_t jobs = 0;  ///< 0 for one on each core.
   std::filesystem::path rtl;
   bool no_skips = false;
+  std::string shard;               ///< "I/N"; empty for all cases.
+  std::filesystem::path baseline;  ///< An earlier result, or its folder.
 };
 
 std::string_view version();

@@ -10,6 +10,10 @@
 #include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/output/folder.hpp"
 #include "daqloop/testbench/output/render.hpp"
+#include "daqloop/testbench/release/baseline.hpp"
+#include "daqloop/testbench/release/causes.hpp"
+#include "daqloop/testbench/release/revisions.hpp"
+#include "daqloop/testbench/release/shard.hpp"
 #include "daqloop/testbench/runner.hpp"
 #include "daqloop/testbench/scenario.hpp"
 
@@ -137,8 +141,9 @@ void run_all(const std::vector<Case>& cases, const Options& options, const Chain
 }
 
 bool run_planned(std::string command, std::vector<Case> cases, bool by_case, const Options& options,
-                 const Chains& chains) {
+                 const Chains& chains, const std::optional<Baseline>& baseline = {}) {
   Outcome outcome = begin(std::move(command), options);
+  outcome.shard = options.shard;
   outcome.by_case = by_case;
   std::vector<fs::path> inputs;
   for (Case& planned : cases) {
@@ -155,6 +160,9 @@ bool run_planned(std::string command, std::vector<Case> cases, bool by_case, con
     outcome.versions["verilator"] = verilator;
   }
   run_all(cases, options, chains, outcome);
+  note_revisions(outcome);
+  group_failures(outcome);
+  if (baseline) compare_with(*baseline, outcome);
   return conclude(outcome, options);
 }
 
@@ -167,6 +175,14 @@ bool run(const fs::path& scenario, const Options& options, const Chains& chains)
 }
 
 bool regress(std::vector<fs::path> paths, const Options& options, const Chains& chains) {
+  std::optional<Baseline> baseline;
+  try {
+    // First, because it may be the result that this run replaces.
+    if (!options.baseline.empty()) baseline = read_baseline(options.baseline);
+  } catch (const InputError&) {
+    set_aside_verdict(options.out);
+    throw;
+  }
   set_aside_verdict(options.out);
   if (paths.empty()) {
     paths.push_back(install_root() / "share/daqloop/scenarios");
@@ -175,7 +191,8 @@ bool regress(std::vector<fs::path> paths, const Options& options, const Chains& 
                          paths[0].string());
     }
   }
-  return run_planned("regress", plan(paths, options, chains), true, options, chains);
+  return run_planned("regress", shard_of(plan(paths, options, chains), options.shard), true,
+                     options, chains, baseline);
 }
 
 }  // namespace daqloop::testbench

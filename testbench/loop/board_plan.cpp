@@ -16,6 +16,7 @@ std::filesystem::path build_planned(const BoardPlan& plan, const Trial& trial, R
   const sim::BuiltBoard board = sim::build_board(recipe);
   result.rtl_hash = board.rtl_hash;
   result.replaced_modules = board.replaced_modules;
+  result.rtl_files = board.files;
   return board.library;
 }
 

@@ -59,6 +59,7 @@ Json json_of(const Result& result) {
           {"wall_time_s", result.wall_time_s},
           {"parameters", json_of(result.parameters)},
           {"metrics", json_of(result.findings.metrics)},
+          {"standard_errors", json_of(result.findings.standard_errors)},
           {"notes", result.findings.notes}};
 }
 
@@ -102,6 +103,40 @@ Json shared_rtl_hash(const Outcome& outcome) {
   return text_or_null(shared);
 }
 
+// A file that was edited during the run is listed with each of its hashes.
+Json rtl_files_of(const Outcome& outcome) {
+  std::map<std::pair<std::string, std::string>, bool> files;
+  for (const Result& result : outcome.results) {
+    for (const sim::RtlFile& file : result.rtl_files)
+      files[{file.path, file.sha256}] = file.is_users;
+  }
+  Json list = Json::array();
+  for (const auto& [file, is_users] : files) {
+    const auto revision = outcome.revisions.find(file.first);
+    const bool is_known = revision != outcome.revisions.end();
+    list.push_back({{"path", file.first},
+                    {"sha256", file.second},
+                    {"shipped", !is_users},
+                    {"commit", is_known ? Json(revision->second.commit) : Json()},
+                    {"modified", is_known ? Json(revision->second.modified) : Json()}});
+  }
+  return list;
+}
+
+Json changes_of(const Outcome& outcome) {
+  if (!outcome.changes) return nullptr;
+  Json list = Json::array();
+  for (const std::vector<report::Cell>& row : outcome.changes->rows) {
+    const auto cell = [&](std::size_t column) { return std::get<std::string>(row.at(column)); };
+    list.push_back({{"case", cell(0)},
+                    {"kind", cell(1)},
+                    {"item", cell(2)},
+                    {"before", cell(3)},
+                    {"now", cell(4)}});
+  }
+  return list;
+}
+
 std::map<std::string, double> metrics_of(const Outcome& outcome) {
   if (!outcome.by_case) return outcome.results.front().findings.metrics;
   std::map<std::string, double> metrics{{"cases", outcome.results.size()},
@@ -126,7 +161,10 @@ std::string to_json(const Outcome& outcome) {
                       {"parameters", json_of(shared_parameters(outcome))},
                       {"metrics", json_of(metrics_of(outcome))},
                       {"checks", checks_of(outcome)},
-                      {"cases", cases}};
+                      {"cases", cases},
+                      {"shard", text_or_null(outcome.shard)},
+                      {"rtl_files", rtl_files_of(outcome)},
+                      {"changes", changes_of(outcome)}};
   // File names need not be UTF-8.
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

@@ -1,13 +1,20 @@
 #pragma once
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "daqloop/kernels/backend.hpp"
+#include "daqloop/report/page.hpp"
 #include "daqloop/testbench/result.hpp"
 
 namespace daqloop::testbench {
+
+struct Revision {
+  std::string commit;     ///< The one that is checked out.
+  bool modified = false;  ///< The file is not as that commit has it.
+};
 
 /// All that one command found. It holds a result for every planned case from the start: one that
 /// has not run fails.
@@ -20,6 +27,13 @@ struct Outcome {
   bool by_case = false;
   /// Whether the chain wrote data.h5 itself, in the place of the arrays.
   bool streamed = false;
+  /// "2/4" if only that share of the cases ran; empty for all.
+  std::string shard = {};
+  /// Of the run as a whole. They follow the overview in the report.
+  std::vector<report::Section> sections = {};
+  /// By the path of each of the user's RTL files that git knows.
+  std::map<std::string, Revision> revisions = {};
+  std::optional<report::Table> changes = {};  ///< Since the baseline, if there is one.
 
   [[nodiscard]] std::size_t count(report::Verdict verdict) const {
     return std::count_if(results.begin(), results.end(),

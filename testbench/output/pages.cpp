@@ -28,6 +28,9 @@ report::Section overview(const Outcome& outcome) {
   report::Section section{.title = "Overview"};
   section.paragraphs.push_back(
       fmt::format("{}. Back end: {}.", outcome.tally(), to_text(outcome.backend)));
+  if (!outcome.shard.empty())
+    section.paragraphs.push_back(
+        fmt::format("This is shard {}: it says nothing of the other cases.", outcome.shard));
   if (outcome.by_case) {
     Table cases{"Cases", {"Case", "Verdict", "Checks", "Time (s)", "Description"}};
     for (const Result& result : outcome.results) {
@@ -81,6 +84,7 @@ report::Section section_of(const Result& result, bool is_one_of_many) {
 std::string to_html(const Outcome& outcome) {
   report::Page page{
       "daqloop " + outcome.command, verdict_of(outcome.passed()), {overview(outcome)}};
+  page.sections.insert(page.sections.end(), outcome.sections.begin(), outcome.sections.end());
   for (const Result& result : outcome.results) {
     page.sections.push_back(section_of(result, outcome.by_case));
   }
