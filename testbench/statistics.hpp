@@ -25,8 +25,11 @@ class Moments {
   [[nodiscard]] double error_of_mean() const {
     return spread() / std::sqrt(static_cast<double>(count_));
   }
-  /// For values that are near to normal.
+  /// Like the next, for values that are near to normal.
   [[nodiscard]] double error_of_spread() const { return error_of_mean() / std::sqrt(2.0); }
+  [[nodiscard]] double error_of_rms() const {
+    return error_of_spread() * std::hypot(std::sqrt(2.0) * mean(), spread()) / rms();
+  }
   /// About zero, not about the mean.
   [[nodiscard]] double rms() const {
     return std::sqrt(mean() * mean() + squares_ / static_cast<double>(count_));

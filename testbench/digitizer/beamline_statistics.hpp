@@ -66,6 +66,15 @@ class ErrorTally {
   [[nodiscard]] double rms() const { return all_.rms(); }
   [[nodiscard]] double spread() const { return all_.spread(); }
 
+  /// Adds the bias and the rms as metrics, with their standard errors. The second name may be
+  /// empty.
+  void note(Findings& findings, const std::string& bias_name, const std::string& rms_name) const {
+    const double scale = all_.scales.mean();
+    findings.add_estimate(bias_name, bias(), all_.errors.error_of_mean() / scale);
+    if (!rms_name.empty())
+      findings.add_estimate(rms_name, rms(), all_.errors.error_of_rms() / scale);
+  }
+
   [[nodiscard]] Check bias_check(std::string name, double limit, std::string_view what) const;
   [[nodiscard]] Check rms_check(std::string name, double limit, std::string_view what) const;
   /// How far the spread is from 1, in percent.

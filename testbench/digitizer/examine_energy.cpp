@@ -214,7 +214,7 @@ class EnergyExaminer : public Examiner {
     findings.checks.push_back(
         bias_.bias_check("energy_bias", limit,
                          "mean error against the true area times the calibration, in percent"));
-    findings.metrics["energy_bias_percent"] = bias_.bias();
+    bias_.note(findings, "energy_bias_percent", "");
 
     report::Series means{.mark = report::Mark::points};
     report::Series spreads = means;

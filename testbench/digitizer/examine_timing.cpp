@@ -66,11 +66,9 @@ class TimingExaminer : public Examiner {
                             flights_.check(), flags_.check()});
     judged_.conclude(findings);
     findings.metrics["timed_pulses"] = static_cast<double>(times_.count());
-    findings.metrics["time_rms_samples"] = times_.rms();
+    times_.note(findings, "time_bias_samples", "time_rms_samples");
     findings.metrics["time_rms_ps"] = 1e3 * times_.rms() * experiment_.digitizer.sample_period_ns;
-    findings.metrics["time_bias_samples"] = times_.bias();
-    findings.metrics["amplitude_bias_percent"] = amplitudes_.bias();
-    findings.metrics["amplitude_rms_percent"] = amplitudes_.rms();
+    amplitudes_.note(findings, "amplitude_bias_percent", "amplitude_rms_percent");
     findings.metrics["smoothing_loss_percent"] = 100 * (1 - smoothed_height_);
     if (smoothing_ > 1) {
       findings.notes.push_back(

@@ -91,8 +91,10 @@ void GainChecks::conclude(Findings& findings) const {
                                       tried, kMostFailedPercent, "fits failed"),
                           bias, spread_check("gain_fit_spread", pulls, kBoundSlack, what)});
   findings.metrics["gain_fits"] = static_cast<double>(pulls.count());
-  findings.metrics["gain_fit_bias_percent"] = errors_percent.mean();
-  findings.metrics["gain_fit_spread_percent"] = errors_percent.spread();
+  findings.add_estimate("gain_fit_bias_percent", errors_percent.mean(),
+                        errors_percent.error_of_mean());
+  findings.add_estimate("gain_fit_spread_percent", errors_percent.spread(),
+                        errors_percent.error_of_spread());
   findings.metrics["gain_fit_bound_percent"] = bounds_percent.rms();
 }
 

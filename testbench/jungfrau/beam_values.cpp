@@ -235,7 +235,7 @@ void ValueChecks::conclude_kind(Kind kind, Findings& findings) const {
        fmt::format("rms error {:.4g} {}, and {:.4g} from the noise; the difference of the squares",
                    rms, unit, sigma)});
   const char* suffix = is_count ? "photons" : processing_.unit == Unit::kev ? "kev" : "adu";
-  findings.metrics[fmt::format("{}_bias_{}", name, suffix)] = bias;
+  findings.add_estimate(fmt::format("{}_bias_{}", name, suffix), bias, sigma / std::sqrt(count));
   findings.metrics[fmt::format("{}_rms_{}", name, suffix)] = rms;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 
 namespace daqloop::testbench::optical {
@@ -47,8 +48,27 @@ Mask sound_pixels(const Heart& heart, int reach_pixels) {
 void Errors::add(double error, std::size_t pixel, double time_ms) {
   if (std::isnan(error)) return;
   moments_.add(error);
+  if (pixel >= of_pixels_.size()) of_pixels_.resize(pixel + 1);
+  of_pixels_[pixel].add(error);
   if (std::abs(error) > kWildLimits * limit_) ++wild_;
   if (std::abs(error) > std::abs(worst_.error)) worst_ = {error, pixel, time_ms};
+}
+
+// The filter makes neighbours share their errors, and a pixel's beats those of its delays. So only
+// blocks that are wider than the filter count as independent.
+double Errors::error_of_mean(std::size_t columns) const {
+  constexpr std::size_t kBlockPixels = 10;
+  std::map<std::pair<std::size_t, std::size_t>, double> excess_of_blocks;
+  for (std::size_t pixel = 0; pixel < of_pixels_.size(); ++pixel) {
+    const Moments& own = of_pixels_[pixel];
+    if (own.count() == 0) continue;
+    excess_of_blocks[{pixel / columns / kBlockPixels, pixel % columns / kBlockPixels}] +=
+        static_cast<double>(own.count()) * (own.mean() - moments_.mean());
+  }
+  Moments blocks;
+  for (const auto& [block, excess] : excess_of_blocks) blocks.add(excess);
+  return blocks.error_of_mean() * static_cast<double>(blocks.count()) /
+         static_cast<double>(moments_.count());
 }
 
 void Errors::conclude(const Heart& heart, Findings& findings) const {
@@ -64,7 +84,8 @@ void Errors::conclude(const Heart& heart, Findings& findings) const {
        fmt::format("% of values that are off by more than {:g} {}; the worst by {:+.3g}, {}",
                    kWildLimits * limit_, unit_, worst_.error,
                    place(heart.plan(), worst_.pixel, worst_.time_ms))});
-  findings.metrics[fmt::format("{}_bias_{}", name_, unit_)] = moments_.mean();
+  findings.add_estimate(fmt::format("{}_bias_{}", name_, unit_), moments_.mean(),
+                        error_of_mean(heart.plan().columns));
   findings.metrics[fmt::format("{}_error_rms_{}", name_, unit_)] = moments_.rms();
 }
 

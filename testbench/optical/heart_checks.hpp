@@ -44,10 +44,13 @@ class Errors {
   void conclude(const Heart& heart, Findings& findings) const;
 
  private:
+  [[nodiscard]] double error_of_mean(std::size_t columns) const;
+
   std::string name_;
   std::string unit_;
   double limit_;
   Moments moments_;
+  std::vector<Moments> of_pixels_;
   std::uint64_t wild_ = 0;
   struct {
     double error = 0;

@@ -47,9 +47,11 @@ class PhysicsExaminer : public Examiner {
       findings.checks.push_back(bias(prefix + "rate_bias", errors));
       findings.checks.push_back(spread(prefix + "rate_spread", errors));
       findings.checks.push_back(uncertainty(prefix + "rate_uncertainty", errors));
-      findings.metrics[prefix + "rate_bias_percent"] = 100 * errors.relative.mean();
+      findings.add_estimate(prefix + "rate_bias_percent", 100 * errors.relative.mean(),
+                            100 * errors.relative.error_of_mean());
       findings.metrics[prefix + "rate_rms_error_percent"] = 100 * errors.relative.rms();
-      findings.metrics[prefix + "rate_spread_over_bound"] = errors.over_bound.spread();
+      findings.add_estimate(prefix + "rate_spread_over_bound", errors.over_bound.spread(),
+                            errors.over_bound.error_of_spread());
     }
   }
 

@@ -1,0 +1,145 @@
+#include "cli/program.hpp"
+
+namespace daqloop::test {
+namespace {
+
+using nlohmann::json;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::UnorderedElementsAre;
+
+class Release : public Program {
+ protected:
+  Release() {
+    for (const std::string name : {"a", "b", "c"}) write("suite/" + name + ".toml", kQuick);
+  }
+  static constexpr std::string_view kQuick =
+      "chain = \"optical\"\nrun.frames = 5\nsource = {wave = \"noise\", rows = 3, columns = 5}\n";
+
+  [[nodiscard]] std::vector<std::string> case_names() const {
+    std::vector<std::string> names;
+    const json document = result();
+    for (const json& each : document["cases"]) names.push_back(each["name"]);
+    return names;
+  }
+  [[nodiscard]] std::vector<std::string> changes() const {
+    std::vector<std::string> lines;
+    const json document = result();
+    for (const json& change : document["changes"]) {
+      std::string line = change["case"];
+      for (const char* key : {"kind", "item", "before", "now"})
+        line += '|' + change[key].get<std::string>();
+      lines.push_back(line);
+    }
+    return lines;
+  }
+  std::string shell(const std::string& script) const {
+    const CommandResult ended = run_command({"sh", "-c", script}, folder_);
+    EXPECT_EQ(ended.status, 0) << ended.output;
+    return ended.output.substr(0, ended.output.find_first_of(" \n"));
+  }
+};
+
+TEST_F(Release, ShardsShareOutEveryCaseOnce) {
+  daqloop(0, {"regress", "suite", "--shard", "1/2"});
+  EXPECT_THAT(case_names(), ElementsAre("a", "c"));
+  daqloop(0, {"regress", "suite", "--shard", "2/2"});
+  EXPECT_THAT(case_names(), ElementsAre("b"));
+  EXPECT_EQ(result()["shard"], "2/2");
+  for (const std::string shard : {"0/2", "3/2", "1", "1/", "1/2x", "-1/2", "1/0", "4/4"})
+    EXPECT_THAT(daqloop(2, {"regress", "suite", "--shard=" + shard}),
+                HasSubstr("--shard " + shard));
+}
+
+TEST_F(Release, FailuresAreGroupedByCause) {
+  write("suite/a.toml", std::string(kQuick) + "check.require_overflow = true\n");
+  write("suite/b.toml", std::string(kQuick) + "camera.glitch_percent = 100\n");
+  write("suite/c.toml", std::string(kQuick) + "camera.glitch_percent = 1\n");
+  const std::string output = daqloop(1, {"regress", "suite"});
+  EXPECT_THAT(output, HasSubstr("2 x loss, first in b"));
+  EXPECT_THAT(output, HasSubstr("1 x faults_happened, first in a"));
+  EXPECT_THAT(read("daqloop-out/report.html"), HasSubstr("Failures by cause"));
+}
+
+TEST_F(Release, ABaselineShowsChangedVerdictsChecksParametersAndTiming) {
+  daqloop(0, {"regress", "suite", "--out", "old"});
+  daqloop(0, {"regress", "suite", "--baseline", "old", "--jobs", "1"});
+  EXPECT_TRUE(result()["changes"].is_array());
+  EXPECT_THAT(changes(), IsEmpty());
+  daqloop(0, {"regress", "suite", "--baseline", "old/result.json", "--shard", "1/3"});
+  EXPECT_THAT(changes(), IsEmpty());
+
+  std::filesystem::rename(folder_ / "suite/a.toml", folder_ / "suite/d.toml");
+  write("suite/b.toml", std::string(kQuick) + "check.require_overflow = true\n");
+  daqloop(1, {"regress", "suite", "--baseline", "old"});
+  EXPECT_THAT(changes(),
+              UnorderedElementsAre("a|verdict||passed|absent", "b|verdict||passed|failed",
+                                   "b|check|faults_happened|absent|failed",
+                                   "b|parameter|check.require_overflow|false|true",
+                                   "d|verdict||absent|passed"));
+  // The baseline may be the result that the run replaces.
+  daqloop(0, {"regress", "suite/c.toml", "--baseline", "daqloop-out", "--set",
+              "camera.frame_blanking_cycles=900"});
+  EXPECT_THAT(changes(), Contains(testing::StartsWith("c|timing|payload_gbps|")));
+}
+
+TEST_F(Release, APhysicsMetricIsListedOnlyBeyondItsStatisticalError) {
+  daqloop(0, {"regress", "small.toml", "--out", "old"});
+  const json old = json::parse(read("old/result.json"));
+  const double error = old["cases"][0]["standard_errors"]["rate_bias_percent"];
+  const double bias = old["cases"][0]["metrics"]["rate_bias_percent"];
+  for (const bool states_errors : {true, false}) {
+    for (const double errors : {5.5, 5.8}) {  // Four errors of a difference are 5.66 of one side.
+      json moved = old;
+      moved["cases"][0]["metrics"]["rate_bias_percent"] = bias + errors * error;
+      if (!states_errors) {  // As the first results of this format version were.
+        moved["cases"][0].erase("standard_errors");
+        for (const char* key : {"shard", "rtl_files", "changes"}) moved.erase(key);
+      }
+      write("moved.json", moved.dump());
+      daqloop(0, {"regress", "small.toml", "--baseline", "moved.json"});
+      EXPECT_EQ(changes().size(), errors > 5.66 ? 1 : 0);
+    }
+  }
+}
+
+TEST_F(Release, ABadBaselineIsRefusedAndLeavesNoOldPass) {
+  daqloop(0, {"regress", "suite"});
+  for (const std::string text :
+       {"", "{\"format_version\": 1", "[]", "{\"format_version\": 1}", "{\"format_version\": 2}"}) {
+    write("bad/result.json", text);
+    EXPECT_THAT(daqloop(2, {"regress", "suite", "--baseline", "bad"}),
+                HasSubstr("bad/result.json: "));
+    EXPECT_FALSE(exists(folder_ / "daqloop-out/result.json"));
+  }
+}
+
+TEST_F(Release, TheResultTiesTheUsersFilesToACommit) {
+  seed_fault("optical/optical_capture.sv", "// Follows", "// It follows");
+  const auto own_file = [&] {
+    daqloop(0, {"regress", "suite/a.toml", "--rtl", "mine"});
+    const json document = result();
+    std::vector<json> own;
+    for (const json& file : document["rtl_files"]) {
+      EXPECT_NE(file["path"], "optical/optical_capture.sv");
+      if (file["shipped"] == false) own.push_back(file);
+    }
+    EXPECT_GT(document["rtl_files"].size(), 10);
+    EXPECT_EQ(own.size(), 1);
+    return own.at(0);
+  };
+  const std::string git =
+      "git -C mine -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false ";
+  shell(git + "init -q && " + git + "commit -q --allow-empty -m empty");
+  EXPECT_EQ(own_file()["modified"], true);
+  shell(git + "add . && " + git + "commit -q -m capture");
+  const json file = own_file();
+  EXPECT_EQ(file["modified"], false);
+  EXPECT_EQ(file["commit"], shell(git + "rev-parse HEAD"));
+  EXPECT_EQ(file["sha256"], shell("sha256sum mine/optical_capture.sv"));
+}
+
+}  // namespace
+}  // namespace daqloop::test
