@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <deque>
 
@@ -271,6 +272,38 @@ TEST_F(Link, RefusesPartialWritesAndNewAddressesUnderAWaitingPayload) {
   EXPECT_FALSE(bench.try_write(kRemoteIp, 1));
   bench.run(200);
   EXPECT_TRUE(bench.try_write(kRemoteIp, 1));
+}
+
+// As in sync_board.sv.
+enum Tally { kChanges, kGrayLate, kGrayWrong, kBinaryWrong, kBitLate, kBitWrong, kTallies };
+
+std::vector<std::uint32_t> synchronizer_tallies(std::uint64_t seed, std::uint64_t period_ps) {
+  Bench bench({"sync_board", {"stream", top_folder("common"), top_folder("sync")}},
+              {.seed = seed, .stimulus_period_ps = period_ps});
+  bench.run(4000);
+  std::vector<std::uint32_t> tallies(kTallies);
+  for (std::uint32_t i = 0; i < kTallies; ++i) tallies[i] = bench.read(4 * i);
+  return tallies;
+}
+
+TEST(Synchronizer, DelaysOnlyTheLatestChangeSoThatGrayCodeCrossesAndBinaryDoesNot) {
+  for (const std::uint64_t period_ps : {1'700, 6'400, 6'401, 12'500, 41'000}) {
+    SCOPED_TRACE(testing::Message() << "period " << period_ps);
+    const std::vector<std::uint32_t> seen = synchronizer_tallies(period_ps, period_ps);
+    EXPECT_GT(seen[kChanges], 600U);
+    // Six standard deviations of a fair coin.
+    EXPECT_NEAR(seen[kGrayLate], seen[kChanges] / 2.0, 3 * std::sqrt(seen[kChanges]));
+    EXPECT_EQ(seen[kGrayWrong], 0U);
+    EXPECT_GT(seen[kBinaryWrong], 0U);
+    EXPECT_GT(seen[kBitLate], 0U);
+    EXPECT_EQ(seen[kBitWrong], 0U);
+  }
+}
+
+TEST(Synchronizer, TakesItsDelaysFromTheSeed) {
+  const std::vector<std::uint32_t> first = synchronizer_tallies(1, kLaserPs);
+  EXPECT_NE(synchronizer_tallies(2, kLaserPs), first);
+  EXPECT_EQ(synchronizer_tallies(1, kLaserPs), first);
 }
 
 TEST(CrossingFifo, KeepsEveryAcceptedWordInOrderAtDepths2And4) {
