@@ -10,6 +10,7 @@
 #include "daqloop/core/files.hpp"
 #include "daqloop/core/process.hpp"
 #include "daqloop/sim/board/cache.hpp"
+#include "daqloop/sim/board/connections.hpp"
 #include "daqloop/sim/board/ports.hpp"
 #include "daqloop/sim/board/sources.hpp"
 
@@ -159,6 +160,7 @@ void verilate(const fs::path& folder, const BoardRecipe& recipe, const RtlSource
     }
   }
   const CommandResult result = run_command(command, folder);
+  check_verilated(result.output, folder, rtl);
   if (result.status != 0) {
     throw InputError("{}: the RTL does not compile:{}", recipe.top,
                      errors_in(result.output, rtl.files));

@@ -1,4 +1,5 @@
 #pragma once
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -22,5 +23,19 @@ void remove_definitions(std::string& text, const std::set<std::string>& names);
 
 /// Those outside comments and strings.
 std::set<std::string> words_in(std::string_view text);
+
+/// Words, strings with their quotes, and single signs. They point into `text`.
+std::vector<std::string_view> tokens_in(std::string_view text);
+
+/// The text of the first definition with this name; empty if there is none.
+std::string_view definition_of(std::string_view text, std::string_view name);
+
+/// A module's ports, each with "input", "output" or "inout".
+std::map<std::string, std::string> port_directions(std::string_view module);
+
+/// The parameters that a module, or a piece of one, lets others set.
+std::set<std::string> parameters_in(std::string_view module);
+
+std::string lower_case(std::string_view text);
 
 }  // namespace daqloop::sim

@@ -9,44 +9,23 @@
 #include "daqloop/core/error.hpp"
 #include "daqloop/core/files.hpp"
 #include "daqloop/sim/board/cache.hpp"
+#include "daqloop/sim/board/connections.hpp"
 #include "daqloop/sim/board/definitions.hpp"
+#include "daqloop/sim/board/listed_parameters.hpp"
+#include "daqloop/sim/board/user_rtl.hpp"
+#include "daqloop/sim/board/vhdl.hpp"
 
 namespace daqloop::sim {
 namespace {
 namespace fs = std::filesystem;
 
-/// The files below a folder, in the order of their names, without hidden ones.
-std::vector<fs::path> files_below(const fs::path& folder) {
-  std::vector<fs::path> paths;
-  std::error_code error;
-  fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink,
-                                         error);
-  for (; !error && entry != fs::end(entry); entry.increment(error)) {
-    std::error_code unreadable;  // read_file() reports it, if the file is wanted.
-    if (entry->path().filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (!entry->is_directory(unreadable)) {
-      paths.push_back(entry->path());
-    }
-  }
-  if (error) throw InputError("{}: cannot read the folder: {}", folder.string(), error.message());
-  std::sort(paths.begin(), paths.end());
-  return paths;
-}
-
 std::vector<SourceFile> read_verilog(const fs::path& folder, const std::string& prefix) {
   std::vector<SourceFile> files;
   for (const fs::path& path : files_below(folder)) {
-    const fs::path extension = path.extension();
-    const bool compiled = extension == ".sv" || extension == ".v";
-    if (!compiled && extension != ".svh" && extension != ".vh") continue;
-    std::string name = prefix + "/" + path.lexically_relative(folder).string();
-    // Verilator cuts names at a space, and expands $NAME in them.
-    std::replace_if(
-        name.begin(), name.end(), [](char c) { return c == ' ' || c == '$' || c == '"'; }, '~');
-    std::string text = read_file(path);
-    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-    files.push_back({path, name, text, compiled});
+    const FileKind kind = kind_of(path);
+    if (kind != FileKind::verilog && kind != FileKind::header) continue;
+    files.push_back(read_source(path, prefix + "/" + path.lexically_relative(folder).string()));
+    files.back().compiled = kind == FileKind::verilog;
   }
   return files;
 }
@@ -61,7 +40,7 @@ std::set<std::string> defined_names(const std::vector<SourceFile>& files) {
         throw InputError("{}: {} is also defined in {}", file.origin.string(), definition.name,
                          earlier->second.string());
       }
-      if (file.compiled) names.insert(definition.name);
+      if (file.compiled || file.is_users) names.insert(definition.name);
     }
   }
   return names;
@@ -116,6 +95,22 @@ std::vector<SourceFile> read_folders(const BoardRecipe& recipe) {
   return all;
 }
 
+// A macro meant for their code must not turn our assertions off.
+void keep_assertions(std::vector<SourceFile>& ours, const UserRtl& theirs) {
+  const auto defines = [](const std::string& flag) { return flag.starts_with("-DSYNTHESIS="); };
+  const auto holds = [](const SourceFile& file) {
+    return file.text.find("define SYNTHESIS") != std::string::npos;
+  };
+  if (std::none_of(theirs.flags.begin(), theirs.flags.end(), defines) &&
+      std::none_of(theirs.files.begin(), theirs.files.end(), holds)) {
+    return;
+  }
+  for (SourceFile& file : ours) {
+    for (std::size_t at = 0; (at = file.text.find("def SYNTHESIS", at)) != std::string::npos;)
+      file.text.insert(at + 4, "DAQLOOP_");
+  }
+}
+
 struct Merged {
   RtlSources sources;
   /// Of a file that is named after one of our modules, which still runs.
@@ -124,15 +119,14 @@ struct Merged {
 
 // What this board does not use is left out: it would not be tested, and may need another board's
 // packages.
-Merged merge(const BoardRecipe& recipe) {
-  std::vector<SourceFile> files = read_folders(recipe);
-  const std::vector<SourceFile> theirs = read_verilog(recipe.replacements, "replacements");
+Merged merge(const std::string& top, std::vector<SourceFile> files,
+             const std::vector<SourceFile>& theirs) {
   const std::set<std::string> our_names = defined_names(files);
   const std::set<std::string> their_names = defined_names(theirs);
   for (SourceFile& file : files) remove_definitions(file.text, their_names);
   files.insert(files.end(), theirs.begin(), theirs.end());
 
-  const std::set<std::string> used = used_names(files, recipe.top);
+  const std::set<std::string> used = used_names(files, top);
   std::set<std::string> unused = our_names;
   unused.insert(their_names.begin(), their_names.end());
   std::erase_if(unused, [&](const std::string& name) { return used.contains(name); });
@@ -172,39 +166,136 @@ void put_packages_first(std::vector<SourceFile>& files) {
   }
 }
 
-RtlSources with_replacements(const BoardRecipe& recipe) {
-  Merged merged = merge(recipe);
-  if (merged.sources.replaced_modules.empty()) {
-    throw InputError("{}: replaces nothing: no .sv or .v file in it defines a module that {} uses",
+// A list's files keep their order. Each of ours comes as soon as the packages that it needs.
+void fit_ours_in(std::vector<SourceFile>& files) {
+  std::map<std::string, std::string> awaited;  // Packages, with their files' names.
+  for (const SourceFile& file : files) {
+    for (const Definition& definition : definitions_in(file.text)) {
+      if (definition.is_package && file.compiled) awaited[definition.name] = file.name;
+    }
+  }
+  const auto can_be_next = [&](const SourceFile& file) {
+    if (file.is_users) return true;  // Ours stand before them, and so have had their turn.
+    const std::set<std::string> words = words_in(file.text);
+    return std::none_of(awaited.begin(), awaited.end(), [&](const auto& package) {
+      return package.second != file.name && words.contains(package.first);
+    });
+  };
+  for (auto next = files.begin(); next != files.end(); ++next) {
+    if (const auto ready = std::find_if(next, files.end(), can_be_next); ready != files.end())
+      std::rotate(next, ready, ready + 1);
+    std::erase_if(awaited, [&](const auto& package) { return package.second == next->name; });
+  }
+}
+
+std::vector<SourceFile> shipped_rtl() { return read_verilog(shipped_folder("rtl"), "rtl"); }
+
+std::vector<SourceFile> joined(std::vector<SourceFile> files, const std::vector<SourceFile>& more) {
+  files.insert(files.end(), more.begin(), more.end());
+  return files;
+}
+
+RtlSources assemble(const BoardRecipe& recipe, const std::vector<SourceFile>& ours,
+                    const UserRtl& theirs, const VhdlDesign& vhdl) {
+  const std::vector<SourceFile> their_files = joined(theirs.files, vhdl.verilog());
+  Merged merged = merge(recipe.top, ours, their_files);
+  RtlSources& sources = merged.sources;
+  refuse_encrypted(sources.files);
+  if (sources.replaced_modules.empty()) {
+    throw InputError("{}: replaces nothing: no file in it defines a module that {} uses",
                      recipe.replacements.string(), recipe.top);
   }
   if (merged.misnamed) {
     throw InputError("{}: does not define {}, so ours would run in its place",
                      merged.misnamed->string(), merged.misnamed->stem().string());
   }
-  return std::move(merged.sources);
+  check_directions(ours, sources);
+  theirs.is_ordered ? fit_ours_in(sources.files) : put_packages_first(sources.files);
+
+  sources.flags = theirs.flags;
+  if (!theirs.parameters.empty()) {
+    const std::vector<std::string> flags = listed_parameter_flags(
+        theirs.parameters, recipe, sources.files, joined(shipped_rtl(), their_files));
+    sources.flags.insert(sources.flags.end(), flags.begin(), flags.end());
+  }
+  // For check_verilated().
+  sources.flags.insert(sources.flags.end(), {"-Wwarn-WIDTH", "-Wwarn-PINMISSING"});
+  return std::move(sources);
+}
+
+void note_origins(const std::vector<SourceFile>& files, std::vector<RtlFile>& origins) {
+  for (const SourceFile& file : files) {
+    if (file.compiled && words_in(file.text).empty()) continue;  // Replaced, or not used.
+    const std::string path = file.is_users
+                                 ? absolute(file.origin).lexically_normal()
+                                 : file.origin.parent_path().filename() / file.origin.filename();
+    if (std::none_of(origins.begin(), origins.end(),
+                     [&](const RtlFile& noted) { return file.is_users && noted.path == path; })) {
+      origins.push_back({path, sha256_of_file(file.origin), file.is_users});
+    }
+  }
 }
 
 }  // namespace
 
 RtlSources read_rtl(const BoardRecipe& recipe) {
-  RtlSources sources =
-      recipe.replacements.empty() ? RtlSources{read_folders(recipe)} : with_replacements(recipe);
-  put_packages_first(sources.files);
-  for (const SourceFile& file : sources.files) {
-    if (file.compiled && words_in(file.text).empty()) continue;  // Replaced, or not used.
-    const bool is_users = file.name.starts_with("replacements/");
-    sources.origins.push_back({is_users
-                                   ? absolute(file.origin).lexically_normal()
-                                   : file.origin.parent_path().filename() / file.origin.filename(),
-                               sha256_of_file(file.origin), is_users});
+  std::vector<SourceFile> ours = read_folders(recipe);
+  if (recipe.replacements.empty()) {
+    RtlSources sources{std::move(ours)};
+    put_packages_first(sources.files);
+    note_origins(sources.files, sources.origins);
+    return sources;
   }
+  const UserRtl theirs = read_user_rtl(recipe.replacements, ours);
+  keep_assertions(ours, theirs);
+  VhdlDesign vhdl(theirs, ours);
+  RtlSources sources = assemble(recipe, ours, theirs, vhdl);
+  while (vhdl.synthesize_for(recipe, sources)) sources = assemble(recipe, ours, theirs, vhdl);
+  note_origins(sources.files, sources.origins);
+  if (vhdl.is_used()) note_origins(theirs.vhdl, sources.origins);
   return sources;
 }
 
 bool is_meant_for_board(const BoardRecipe& recipe) {
-  const Merged merged = merge(recipe);
+  const std::vector<SourceFile> ours = read_folders(recipe);
+  const UserRtl theirs = read_user_rtl(recipe.replacements, ours);
+  const Merged merged =
+      merge(recipe.top, ours, joined(theirs.files, VhdlDesign(theirs, ours).verilog()));
   return merged.misnamed || !merged.sources.replaced_modules.empty();
+}
+
+void write_copies(const fs::path& folder, const std::vector<SourceFile>& files) {
+  for (const SourceFile& file : files) {
+    create_directories((folder / file.name).parent_path());
+    write_file(folder / file.name, file.text);
+  }
+}
+
+std::vector<fs::path> files_below(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink,
+                                         error);
+  for (; !error && entry != fs::end(entry); entry.increment(error)) {
+    std::error_code unreadable;  // read_file() reports it, if the file is wanted.
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (!entry->is_directory(unreadable)) {
+      paths.push_back(entry->path());
+    }
+  }
+  if (error) throw InputError("{}: cannot read the folder: {}", folder.string(), error.message());
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+SourceFile read_source(const fs::path& path, std::string name) {
+  // Verilator cuts names at a space, and expands $NAME in them.
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return c == ' ' || c == '$' || c == '"'; }, '~');
+  std::string text = read_file(path);
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return {path, std::move(name), std::move(text)};
 }
 
 std::vector<SourceFile> read_driver() {

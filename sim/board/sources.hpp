@@ -13,6 +13,7 @@ struct SourceFile {
   std::string name;  ///< Its place in a build folder: the same on every machine.
   std::string text;
   bool compiled = true;  ///< Otherwise it is only included.
+  bool is_users = false;
 };
 
 struct RtlSources {
@@ -26,6 +27,12 @@ struct RtlSources {
 RtlSources read_rtl(const BoardRecipe& recipe);
 /// Whether the replacements define a module that this board uses, or have a file named after one.
 bool is_meant_for_board(const BoardRecipe& recipe);
+/// Writes the files under their names. Throws MachineError on failure.
+void write_copies(const std::filesystem::path& folder, const std::vector<SourceFile>& files);
+/// The files below a folder, in the order of their names, without hidden ones.
+std::vector<std::filesystem::path> files_below(const std::filesystem::path& folder);
+/// A file's text without a byte order mark, under a form of `name` that Verilator can take.
+SourceFile read_source(const std::filesystem::path& path, std::string name);
 /// The shipped driver, and the headers that it needs.
 std::vector<SourceFile> read_driver();
 
