@@ -71,6 +71,15 @@ void add_loop_options(CLI::App& command, testbench::Options& options) {
           "Your modules, to replace ours of the same name: a folder, or a .f file list")
       ->type_name("PATH")
       ->check(CLI::ExistingPath.description(""));
+  command
+      .add_option("--explain", options.explain,
+                  "Cuts down and traces a failed case for up to this many causes (default: 3)")
+      ->type_name("N")
+      ->transform(whole_number(0, 1000));
+  command
+      .add_option("--waveform", options.waveform,
+                  "Writes these cycles of the network clock to waveform.fst")
+      ->type_name("FIRST:LAST");
 }
 
 void declare(CLI::App& app, Arguments& arguments, const testbench::Chains& chains) {

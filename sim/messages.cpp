@@ -7,10 +7,11 @@ namespace daqloop::sim {
 DAQLOOP_ARCHIVE(LinkSettings, rate, latency, stalls, pauses, pause, loss, corruption, duplication,
                 reordering, reordering_delay)
 DAQLOOP_ARCHIVE(Fate, lost, corrupted, duplicated, reordered)
-DAQLOOP_ARCHIVE(PlatformSetup, library, seed, period, cycle_bytes, links)
+DAQLOOP_ARCHIVE(WaveformRequest, file, first, last)
+DAQLOOP_ARCHIVE(PlatformSetup, library, seed, period, cycle_bytes, links, power_up, waveform)
 DAQLOOP_ARCHIVE(RegisterAccess, address, value, is_write, refused)
 DAQLOOP_ARCHIVE(LinkFrame, bytes, link)
-DAQLOOP_ARCHIVE(Quantum, cycles, stimulus, accesses, host_frames)
+DAQLOOP_ARCHIVE(Quantum, cycles, stimulus, accesses, host_frames, ends_waveform)
 DAQLOOP_ARCHIVE(Departure, frame, start, end, free, fate, link)
 DAQLOOP_ARCHIVE(QuantumReport, now, departures, arrivals, fates, replies, dropped, faults, busy,
                 cpu)

@@ -12,13 +12,22 @@ namespace daqloop::sim {
 
 inline constexpr std::uint64_t kNetworkPeriodPs = 6400;  ///< 156.25 MHz.
 
+/// For a traced board.
+struct WaveformRequest {
+  std::string file;  ///< Empty for none.
+  std::uint64_t first_cycle = 0;
+  std::uint64_t last_cycle = 0;
+};
+
 struct PlatformSetup {
   std::string board_library;
   std::uint64_t seed = 0;
   std::uint64_t stimulus_period_ps = 0;
   std::uint64_t stimulus_cycle_bytes = 0;
   std::vector<LinkSettings> links = {
-      {}};  ///< One for each of the board's. All stall as the first does.
+      {}};                     ///< One for each of the board's. All stall as the first does.
+  std::uint64_t power_up = 0;  ///< Which draw of the flip-flops' first values.
+  WaveformRequest waveform = {};
 };
 
 struct RegisterAccess {
@@ -38,6 +47,7 @@ struct Quantum {
   Bytes stimulus;
   std::vector<RegisterAccess> accesses;
   std::vector<LinkFrame> host_frames;  ///< They enter the link as the quantum starts.
+  bool ends_waveform = false;          ///< And does nothing else.
 };
 
 struct Departure {

@@ -4,6 +4,7 @@
 
 #include "daqloop/testbench/comparison.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
+#include "daqloop/testbench/replay/fault.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -56,8 +57,10 @@ Result run_case(const Case& planned, const Chains& chains) {
   if (!planned.skip_reason.empty()) return blank_result(planned, parameters);
 
   Result result = blank_result(planned, parameters);
+  Probe probe(planned.probe);
   chain.run({parameters, planned.backend, planned.rtl_folder, capture_path(planned, parameters)},
             result);
+  locate_fault(probe, result);
   result.parameters = values_of(parameters);
   result.wall_time_s =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();

@@ -1,8 +1,10 @@
 #pragma once
 #include <map>
 #include <string>
+#include <vector>
 
 #include "daqloop/testbench/chain.hpp"
+#include "daqloop/testbench/replay/probe.hpp"
 
 namespace daqloop::testbench {
 
@@ -18,9 +20,12 @@ struct Case {
   std::string description;
   std::map<std::string, Setting> settings;  ///< Where they differ from the defaults.
   kernels::Backend backend = kernels::Backend::cpu;
-  std::string rtl_folder;    ///< The user's modules; empty for none.
-  std::string capture_file;  ///< Written if run.capture is on.
-  std::string skip_reason;   ///< Not empty if it cannot run here, for want of its recording.
+  std::string rtl_folder;          ///< The user's modules; empty for none.
+  std::string capture_file;        ///< Written if run.capture is on.
+  std::string skip_reason;         ///< Not empty if it cannot run here, for want of its recording.
+  std::string scenario_file = {};  ///< With `overrides`, as the user gave them: for a replay.
+  std::vector<std::string> overrides = {};
+  ProbeSettings probe = {};
 };
 
 /// Every parameter that a chain's scenarios can set.

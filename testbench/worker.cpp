@@ -25,8 +25,9 @@ struct WorkerAnswer {
 };
 
 DAQLOOP_ARCHIVE(Setting, value, origin)
+DAQLOOP_ARCHIVE(ProbeSettings, file, first, last, board, power_up, capture_from, give_up)
 DAQLOOP_ARCHIVE(Case, name, chain, description, settings, backend, rtl_folder, capture_file,
-                skip_reason)
+                skip_reason, scenario_file, overrides, probe)
 DAQLOOP_ARCHIVE(Check, name, kind, compared, value, limit, detail, bound)
 DAQLOOP_ARCHIVE(Findings, checks, metrics, notes, figures, tables, arrays, text_files,
                 standard_errors)

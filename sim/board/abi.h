@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-#define DAQLOOP_BOARD_ABI_VERSION 2
+#define DAQLOOP_BOARD_ABI_VERSION 3
 
 struct DaqloopBoard;
 
@@ -25,6 +25,14 @@ struct DaqloopBoardConfig {
   uint64_t network_period_ps;
   double tx_stall_probability; /* That tready is low in a cycle. */
   double rx_gap_probability;   /* That tvalid is low in a cycle inside a received frame. */
+  uint64_t power_up;           /* Picks other initial flip-flop values, and changes nothing else. */
+};
+
+/* An FST file of all signals in a window of time. */
+struct DaqloopTrace {
+  const char* path;
+  uint64_t first_ps;
+  uint64_t last_ps;
 };
 
 /* An Ethernet frame, from the destination address to the FCS. */
@@ -88,6 +96,9 @@ struct DaqloopBoard* daqloop_board_create(const struct DaqloopBoardConfig* confi
  * After a fault the board does not advance again. */
 void daqloop_board_advance(struct DaqloopBoard* board, const struct DaqloopAdvance* advance,
                            struct DaqloopEvents* events);
+/* Once, before the first advance; only a traced build heeds it. The file appears after last_ps, a
+ * fault, a call with a null trace, or the board's destruction, if first_ps was reached. */
+void daqloop_board_trace(struct DaqloopBoard* board, const struct DaqloopTrace* trace);
 void daqloop_board_destroy(struct DaqloopBoard* board);
 
 #ifdef __cplusplus

@@ -55,6 +55,23 @@ const Command kCompilerFlags = {"-std=c++20",
                                 "-include",
                                 kHooks};
 
+/// What a variant adds to the flags above.
+struct Extras {
+  Command verilator;
+  Command compiler;
+  std::vector<std::string> runtime_files;  ///< Each is compiled by itself, once.
+  Command libraries;
+};
+
+Extras extras_of(Variant variant) {
+  if (variant == Variant::fast) return {};
+  // It runs once, and briefly, so the time to build it counts for more than its speed.
+  return {{"--trace-fst", "--trace-structs", "--trace-max-width", "4096"},
+          {"-O1", "-DDAQLOOP_TRACED"},
+          {"verilated_fst_c.cpp"},
+          {"-lz"}};
+}
+
 struct Tools {
   std::string compiler;
   fs::path runtime_folder;  ///< Verilator's include/.
@@ -147,10 +164,12 @@ Command parameter_flags(const BoardRecipe& recipe, const RtlSources& rtl) {
   return flags;
 }
 
-void verilate(const fs::path& folder, const BoardRecipe& recipe, const RtlSources& rtl) {
+void verilate(const fs::path& folder, const BoardRecipe& recipe, const RtlSources& rtl,
+              const Extras& extras) {
   write_sources(folder, rtl.files);
   Command command = {"verilator"};
   append(command, kVerilatorFlags);
+  append(command, extras.verilator);
   append(command, parameter_flags(recipe, rtl));
   std::set<fs::path> include_folders;
   for (const SourceFile& file : rtl.files) {
@@ -183,6 +202,9 @@ fs::path compile(const fs::path& folder, const Tools& tools, const std::vector<s
   append(command, kCompilerFlags);
   append(command, flags);
   const CommandResult result = run_command(command, folder);
+  if (result.status != 0 && result.output.find("zlib.h") != std::string::npos) {
+    throw MachineError("waveforms need zlib's headers: install the package zlib1g-dev");
+  }
   if (result.status != 0) {
     throw MachineError("{} cannot compile a Verilated board:\n{:.4000}", tools.compiler,
                        result.output);
@@ -190,8 +212,12 @@ fs::path compile(const fs::path& folder, const Tools& tools, const std::vector<s
   return folder / "output";
 }
 
-fs::path compiled_runtime(const Tools& tools, const std::vector<SourceFile>& driver) {
+fs::path compiled_runtime(const Tools& tools, const std::vector<SourceFile>& driver,
+                          const std::vector<std::string>& files, Command flags = {}) {
   std::vector<std::string> key = kCompilerFlags;
+  append(key, files);
+  append(key, flags);
+  flags.emplace_back("-c");
   key.push_back(tools.versions);
   for (const SourceFile& file : driver) {
     if (file.name == kHooks) key.push_back(file.text);
@@ -199,12 +225,12 @@ fs::path compiled_runtime(const Tools& tools, const std::vector<SourceFile>& dri
   const std::string name = fmt::format("runtime-{}.o", hash_of(key).substr(0, kNameHashDigits));
   return cached_file(name, [&](const fs::path& folder) {
     write_sources(folder, driver);
-    return compile(folder, tools, {"verilated.cpp", "verilated_threads.cpp"}, {"-c"});
+    return compile(folder, tools, files, flags);
   });
 }
 
 fs::path compile_board(const fs::path& folder, const Tools& tools, const BoardShape& shape,
-                       const std::vector<SourceFile>& driver) {
+                       const std::vector<SourceFile>& driver, const Extras& extras) {
   write_sources(folder, driver);
   write_sources(folder, {{.name = "board_shape.hpp",
                           .text = fmt::format("constexpr unsigned kStimulusBits = {};\n"
@@ -218,9 +244,13 @@ fs::path compile_board(const fs::path& folder, const Tools& tools, const BoardSh
   for (const SourceFile& file : driver) {
     if (file.compiled) files.push_back(file.name);
   }
-  return compile(folder, tools, files,
-                 {"-Imodel", "-shared", compiled_runtime(tools, driver), "-Wl,--gc-sections",
-                  "-Wl,--no-undefined"});
+  Command flags = {"-Imodel", "-shared", "-Wl,--gc-sections", "-Wl,--no-undefined",
+                   compiled_runtime(tools, driver, {"verilated.cpp", "verilated_threads.cpp"})};
+  for (const std::string& file : extras.runtime_files)
+    flags.push_back(compiled_runtime(tools, driver, {file}, extras.compiler));
+  append(flags, extras.compiler);
+  append(flags, extras.libraries);
+  return compile(folder, tools, files, flags);
 }
 
 std::string hash_with_files(std::vector<std::string> parts, const std::vector<SourceFile>& files) {
@@ -234,7 +264,8 @@ std::string library_name(const BoardRecipe& recipe, const std::string& hash) {
 
 }  // namespace
 
-BuiltBoard build_board(const BoardRecipe& recipe) {
+BuiltBoard build_board(const BoardRecipe& recipe, Variant variant) {
+  const Extras extras = extras_of(variant);
   const RtlSources rtl = read_rtl(recipe);
   const std::vector<SourceFile> driver = read_driver();
   BuiltBoard board{.rtl_hash = hash_with_files(parameter_flags(recipe, rtl), rtl.files),
@@ -244,6 +275,8 @@ BuiltBoard build_board(const BoardRecipe& recipe) {
   std::vector<std::string> settings = {board.rtl_hash};
   append(settings, kVerilatorFlags);
   append(settings, kCompilerFlags);
+  append(settings, extras.verilator);
+  append(settings, extras.compiler);
   const std::string content_hash = hash_with_files(settings, driver);
   board.shipped_name = library_name(recipe, content_hash);
   board.library = shipped_boards_folder() / board.shipped_name;
@@ -252,9 +285,9 @@ BuiltBoard build_board(const BoardRecipe& recipe) {
   const Tools tools = find_tools(recipe.top);
   const std::string name = library_name(recipe, hash_of({content_hash, tools.versions}));
   board.library = cached_file(name, [&](const fs::path& folder) {
-    verilate(folder, recipe, rtl);
+    verilate(folder, recipe, rtl, extras);
     const BoardShape shape = check_ports(read_file(folder / "model" / "Vboard.h"), recipe.top);
-    return compile_board(folder, tools, shape, driver);
+    return compile_board(folder, tools, shape, driver, extras);
   });
   return board;
 }

@@ -16,6 +16,9 @@ struct BoardRecipe {
   std::filesystem::path replacements = {};
 };
 
+/// Builds of the same RTL. A traced one can write waveforms, and needs zlib's headers.
+enum class Variant { fast, traced };
+
 struct RtlFile {
   std::string path;
   std::string sha256;  ///< Of the file as it is stored.
@@ -33,7 +36,7 @@ struct BuiltBoard {
 /// Finds the board among the shipped ones or in the cache, or else verilates it. Safe to call from
 /// several processes at once. Throws InputError if the RTL does not compile or `replacements`
 /// replaces nothing, and MachineError if a build is needed and a tool is missing.
-BuiltBoard build_board(const BoardRecipe& recipe);
+BuiltBoard build_board(const BoardRecipe& recipe, Variant variant = Variant::fast);
 
 /// Where build_board() looks first, and needs no tool.
 std::filesystem::path shipped_boards_folder();

@@ -21,6 +21,7 @@ Function* find_function(void* handle, const char* name, const std::filesystem::p
 struct LoadedBoard::State {
   DaqloopBoardInfo info{};
   decltype(daqloop_board_advance)* advance = nullptr;
+  decltype(daqloop_board_trace)* trace = nullptr;
   decltype(daqloop_board_destroy)* destroy = nullptr;
   DaqloopBoard* board = nullptr;
 };
@@ -39,6 +40,8 @@ LoadedBoard::LoadedBoard(const std::filesystem::path& library, const DaqloopBoar
   }
   state_->advance =
       find_function<decltype(daqloop_board_advance)>(handle, "daqloop_board_advance", library);
+  state_->trace =
+      find_function<decltype(daqloop_board_trace)>(handle, "daqloop_board_trace", library);
   state_->destroy =
       find_function<decltype(daqloop_board_destroy)>(handle, "daqloop_board_destroy", library);
   state_->board = find_function<decltype(daqloop_board_create)>(handle, "daqloop_board_create",
@@ -48,6 +51,8 @@ LoadedBoard::LoadedBoard(const std::filesystem::path& library, const DaqloopBoar
 LoadedBoard::~LoadedBoard() { state_->destroy(state_->board); }
 
 const DaqloopBoardInfo& LoadedBoard::info() const { return state_->info; }
+
+void LoadedBoard::trace(const DaqloopTrace* trace) { state_->trace(state_->board, trace); }
 
 DaqloopEvents LoadedBoard::advance(const DaqloopAdvance& advance) {
   DaqloopEvents events{};

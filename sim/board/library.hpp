@@ -16,6 +16,8 @@ class LoadedBoard {
   [[nodiscard]] const DaqloopBoardInfo& info() const;
   /// See daqloop_board_advance().
   DaqloopEvents advance(const DaqloopAdvance& advance);
+  /// See daqloop_board_trace().
+  void trace(const DaqloopTrace* trace);
 
  private:
   struct State;

@@ -19,7 +19,8 @@ DaqloopBoardConfig configuration(const PlatformSetup& setup) {
           .stimulus_phase_ps = phase_ps,
           .network_period_ps = kNetworkPeriodPs,
           .tx_stall_probability = setup.links.at(0).stall_probability,
-          .rx_gap_probability = setup.links.at(0).stall_probability};
+          .rx_gap_probability = setup.links.at(0).stall_probability,
+          .power_up = setup.power_up};
 }
 
 }  // namespace
@@ -30,7 +31,12 @@ BoardModule::BoardModule(const sc_core::sc_module_name& name, const PlatformSetu
       rx("rx", setup.links.size()),
       setup_(setup),
       board_(setup.board_library, configuration(setup)),
-      hold_until_ps_(setup.links.size()) {}
+      hold_until_ps_(setup.links.size()) {
+  const auto& [file, first_cycle, last_cycle] = setup.waveform;
+  const DaqloopTrace trace{file.c_str(), first_cycle * kNetworkPeriodPs,
+                           last_cycle * kNetworkPeriodPs};
+  if (!file.empty()) board_.trace(&trace);
+}
 
 bool BoardModule::expects_frames() const {
   for (const Inbox& inbox : rx) {
@@ -40,6 +46,7 @@ bool BoardModule::expects_frames() const {
 }
 
 void BoardModule::run(const Quantum& quantum, QuantumReport& report) {
+  if (quantum.ends_waveform) return board_.trace(nullptr);
   const DaqloopBoardInfo info = board_.info();
   if (info.stimulus_bytes != setup_.stimulus_cycle_bytes || info.links != tx.size()) {
     report.faults.push_back(

@@ -19,8 +19,10 @@ struct Options {
   std::size_t jobs = 0;  ///< 0 for one on each core.
   std::filesystem::path rtl;
   bool no_skips = false;
-  std::string shard;               ///< "I/N"; empty for all cases.
-  std::filesystem::path baseline;  ///< An earlier result, or its folder.
+  std::string shard;                    ///< "I/N"; empty for all cases.
+  std::filesystem::path baseline;       ///< An earlier result, or its folder.
+  std::size_t explain = 3;              ///< How many causes of failure are cut down and traced.
+  std::optional<std::string> waveform;  ///< "FIRST:LAST", in cycles.
 };
 
 std::string_view version();

@@ -14,6 +14,7 @@
 #include "daqloop/testbench/release/causes.hpp"
 #include "daqloop/testbench/release/revisions.hpp"
 #include "daqloop/testbench/release/shard.hpp"
+#include "daqloop/testbench/replay/explain.hpp"
 #include "daqloop/testbench/runner.hpp"
 #include "daqloop/testbench/scenario.hpp"
 
@@ -61,6 +62,8 @@ std::vector<Case> plan(const std::vector<fs::path>& paths, const Options& option
   const ParameterTable keys = keys_of_all(files, chains);
   for (const fs::path& file : files) {
     Case planned = load_scenario(file, options.overrides, chains, keys);
+    planned.scenario_file = file.string();
+    planned.overrides = options.overrides;
     const bool was_named = std::find(paths.begin(), paths.end(), file) != paths.end();
     if ((options.no_skips || was_named) && !planned.skip_reason.empty()) {
       throw InputError("{}: {}", file.string(), planned.skip_reason);
@@ -86,6 +89,9 @@ std::vector<Case> plan(const std::vector<fs::path>& paths, const Options& option
         resolve(planned, chain_named(chains, planned.chain, planned.name));
     if (!runs_rtl(parameters)) refuse_rtl_settings(parameters, true);
   }
+  if (options.waveform) {
+    throw InputError("--waveform {}: no scenario runs the RTL", *options.waveform);
+  }
   if (!options.rtl.empty()) {
     throw InputError("--rtl {}: no scenario runs the RTL, so it would not be tested",
                      options.rtl.string());
@@ -103,10 +109,12 @@ void draw_progress(std::size_t ended, std::size_t planned) {
              planned);
 }
 
-void run_all(const std::vector<Case>& cases, const Options& options, const Chains& chains,
+// False if it was interrupted.
+bool run_all(const std::vector<Case>& cases, const Options& options, const Chains& chains,
              Outcome& outcome) {
   constexpr std::chrono::seconds kStoreInterval{10};  // What a kill or a power cut can lose.
   std::vector<bool> has_ended(cases.size());
+  std::vector<std::vector<std::string>> notes(cases.size());
   std::size_t ended = 0;
   std::size_t shown = 0;
   Clock::time_point stored = Clock::now();
@@ -115,11 +123,16 @@ void run_all(const std::vector<Case>& cases, const Options& options, const Chain
       result.findings.svg_figures.clear();
       result.findings.arrays.clear();
     }
+    notes[index] = first_notes(cases[index], result, chains,
+                               case_folder(cases[index], options, outcome.by_case));
+    for (const std::string& note : notes[index]) result.findings.notes.push_back(note);
     outcome.results[index] = std::move(result);
     has_ended[index] = true;
     draw_progress(0, 0);
     for (; shown < cases.size() && has_ended[shown]; ++shown) {
       show(to_text(outcome.results[shown], !outcome.by_case));
+      if (!outcome.by_case) continue;  // It was shown in full.
+      for (const std::string& note : notes[shown]) show(fmt::format("      {}\n", note));
     }
     draw_progress(++ended, cases.size());
     if (ended < cases.size() && Clock::now() - stored > kStoreInterval) {
@@ -130,14 +143,24 @@ void run_all(const std::vector<Case>& cases, const Options& options, const Chain
 
   draw_progress(0, cases.size());
   try {
-    if (!run_cases(cases, chains, job_count(options), finished)) {
-      fmt::print(stderr, "\nInterrupted after {} of {} cases.\n", ended, cases.size());
-    }
+    if (run_cases(cases, chains, job_count(options), finished)) return true;
+    fmt::print(stderr, "\nInterrupted after {} of {} cases.\n", ended, cases.size());
+    return false;
   } catch (const std::exception&) {
     draw_progress(0, 0);
     if (ended > 0) write_output(options.out, outcome);
     throw;
   }
+}
+
+void request_waveform(const std::string& span, const fs::path& folder, const Chains& chains,
+                      Case& planned) {
+  if (!planned.skip_reason.empty() ||
+      !runs_rtl(resolve(planned, chain_named(chains, planned.chain, planned.name))))
+    return;
+  planned.probe = waveform_span(span);
+  planned.probe.waveform_file = folder / "waveform.fst";
+  prepare_output(folder);
 }
 
 bool run_planned(std::string command, std::vector<Case> cases, bool by_case, const Options& options,
@@ -148,22 +171,27 @@ bool run_planned(std::string command, std::vector<Case> cases, bool by_case, con
   std::vector<fs::path> inputs;
   for (Case& planned : cases) {
     planned.backend = outcome.backend;
-    planned.capture_file =
-        (by_case ? options.out / "cases" / planned.name : options.out) / "wire.pcap";
+    const fs::path folder = case_folder(planned, options, by_case);
+    if (options.waveform) request_waveform(*options.waveform, folder, chains, planned);
+    planned.capture_file = folder / "wire.pcap";
     set_aside(planned.capture_file);
     for (const auto& [name, setting] : planned.settings) add_inputs(setting.value, inputs);
     outcome.results.push_back(
         unfinished_result(planned, chains, "the run ended before this case did"));
   }
   set_aside_side_files(options.out, inputs);
+  set_aside_evidence(options.out, inputs);
   if (const std::string verilator = sim::verilator_version(); !verilator.empty()) {
     outcome.versions["verilator"] = verilator;
   }
-  run_all(cases, options, chains, outcome);
+  const bool is_whole = run_all(cases, options, chains, outcome);
   note_revisions(outcome);
   group_failures(outcome);
   if (baseline) compare_with(*baseline, outcome);
-  return conclude(outcome, options);
+  if (is_whole) explain_failures(cases, options, chains, outcome);
+  const bool passed = conclude(outcome, options);
+  write_junit_with_notes(options.out, outcome);
+  return passed;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "daqloop/sim/messages.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/loop/registers.hpp"
+#include "daqloop/testbench/replay/probe.hpp"
 
 namespace daqloop::testbench {
 
@@ -13,7 +14,9 @@ std::filesystem::path build_planned(const BoardPlan& plan, const Trial& trial, R
   recipe.replacements = trial.rtl_folder;
   if (!trial.rtl_folder.empty())
     recipe.parameters.insert(plan.default_parameters.begin(), plan.default_parameters.end());
-  const sim::BuiltBoard board = sim::build_board(recipe);
+  const bool is_traced = !Probe::current().settings.waveform_file.empty();
+  const sim::BuiltBoard board =
+      sim::build_board(recipe, is_traced ? sim::Variant::traced : sim::Variant::fast);
   result.rtl_hash = board.rtl_hash;
   result.replaced_modules = board.replaced_modules;
   result.rtl_files = board.files;

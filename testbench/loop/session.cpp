@@ -1,7 +1,11 @@
 #include "daqloop/testbench/loop/session.hpp"
 
+#include <cstdio>
+#include <utility>
+
 #include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/loop/registers.hpp"
+#include "daqloop/testbench/replay/probe.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -13,6 +17,17 @@ std::uint64_t stall_limit_ps(const Parameters& parameters) {
          2 * (link.latency_ps + link.reordering_ps + link.pause_ps);
 }
 
+sim::PlatformSetup probed(sim::PlatformSetup setup, std::size_t board) {
+  const ProbeSettings& probe = Probe::current().settings;
+  setup.power_up = probe.power_up;
+  const bool traces_all = probe.only_board < 0;
+  if (!probe.waveform_file.empty() && (traces_all || std::cmp_equal(probe.only_board, board))) {
+    setup.waveform = {waveform_of_board(probe.waveform_file, traces_all ? board : 0),
+                      probe.first_cycle, probe.last_cycle};
+  }
+  return setup;
+}
+
 }  // namespace
 
 WireCapture::WireCapture(const std::filesystem::path& path) {
@@ -20,7 +35,8 @@ WireCapture::WireCapture(const std::filesystem::path& path) {
 }
 
 void WireCapture::write(std::uint64_t time_ps, ByteView frame) {
-  if (writer_) writer_->write(time_ps / 1000, frame);
+  if (writer_ && time_ps / sim::kNetworkPeriodPs >= Probe::current().settings.capture_from_cycle)
+    writer_->write(time_ps / 1000, frame);
 }
 
 void WireCapture::close() {
@@ -34,13 +50,30 @@ BoardSession::BoardSession(const Parameters& parameters, const sim::PlatformSetu
                            WireCapture& capture)
     : quantum_cycles_(std::max<std::uint64_t>(1, kQuantumPs / setup.stimulus_period_ps)),
       stall_limit_ps_(stall_limit_ps(parameters)),
-      simulator_(setup),
+      board_(Probe::current().boards++),
+      simulator_(probed(setup, board_)),
       capture_(capture) {}
+
+BoardSession::~BoardSession() {
+  if (Probe::current().settings.waveform_file.empty()) return;
+  try {
+    simulator_.run({.ends_waveform = true});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "daqloop: a waveform was lost: %s\n", error.what());
+  }
+}
+
+void BoardSession::fail(std::string cause, std::optional<std::uint64_t> stalled_since_ps) {
+  Probe::Stop stop{board_, cycle()};
+  if (stalled_since_ps) stop.stalled_since_cycle = *stalled_since_ps / sim::kNetworkPeriodPs;
+  Probe::current().stop = stop;
+  throw CutShort{std::move(cause)};
+}
 
 void BoardSession::start(const BoardPlan& plan, const std::vector<LinkEnds>& links) {
   using namespace registers;
   if (const std::uint32_t id = read(kId); id != kIdValue) {
-    throw CutShort{fmt::format("register ID reads {:#x}, expected {:#x}", id, kIdValue)};
+    fail(fmt::format("register ID reads {:#x}, expected {:#x}", id, kIdValue));
   }
   for (const auto [address, value] : plan.after_reset) queue_expected(address, value);
   for (std::uint32_t link = 0; link < links.size(); ++link) {
@@ -85,8 +118,9 @@ void BoardSession::step(ByteView stimulus) {
   take_replies(report.replies);
   take(stimulus, report);
   if (assertions_.failed() || registers_.failed() || wire_failed()) {
-    throw CutShort{"stopped at the first fault at the board's pins"};
+    fail("stopped at the first fault at the board's pins");
   }
+  if (cycle() > Probe::current().settings.give_up_cycle) throw CutShort{"no fault came in time"};
   if (progress() != progress_before) last_progress_ps_ = now_ps_;
   if (report.link_busy || !report.departures.empty() || !report.arrivals.empty() ||
       !report.host_frame_fates.empty()) {
@@ -98,13 +132,15 @@ void BoardSession::take_replies(const std::vector<sim::RegisterAccess>& replies)
   for (const sim::RegisterAccess& reply : replies) {
     const Due due = due_.at(0);
     due_.pop_front();
-    registers_.expect(reply.refused == due.refusal, "the board {} a {} of register {:#05x}",
+    registers_.expect(reply.refused == due.refusal,
+                      "by cycle {}: the board {} a {} of register {:#05x}", cycle(),
                       reply.refused ? "refused" : "should have refused",
                       reply.is_write ? "write" : "read", reply.address);
     if (reply.is_write) continue;
     read_values_[reply.address] = reply.value;
     if (due.value) {
-      registers_.expect(reply.value == *due.value, "register {:#05x} reads {:#x}, expected {:#x}",
+      registers_.expect(reply.value == *due.value,
+                        "by cycle {}: register {:#05x} reads {:#x}, expected {:#x}", cycle(),
                         reply.address, reply.value, *due.value);
     }
   }
@@ -112,9 +148,9 @@ void BoardSession::take_replies(const std::vector<sim::RegisterAccess>& replies)
 
 void BoardSession::watch(std::string_view awaited) {
   if (now_ps_ - last_progress_ps_ <= stall_limit_ps_) return;
-  throw CutShort{fmt::format("cycle {}: no progress for {} cycles, waiting for {}",
-                             now_ps_ / sim::kNetworkPeriodPs,
-                             stall_limit_ps_ / sim::kNetworkPeriodPs, awaited)};
+  fail(fmt::format("cycle {}: no progress for {} cycles, waiting for {}", cycle(),
+                   stall_limit_ps_ / sim::kNetworkPeriodPs, awaited),
+       last_progress_ps_);
 }
 
 void BoardSession::watch_data() {
@@ -151,7 +187,7 @@ std::uint32_t BoardSession::read(std::uint32_t address) {
   while (!due_.empty()) {
     step();
     if (now_ps_ - started_ps > stall_limit_ps_) {
-      throw CutShort{fmt::format("no answer on AXI4-Lite, up to register {:#05x}", address)};
+      fail(fmt::format("no answer on AXI4-Lite, up to register {:#05x}", address), started_ps);
     }
   }
   return last_read(address);

@@ -44,7 +44,7 @@ class BoardSession {
   static constexpr std::uint64_t kQuantaPerArpRequest = 16;
 
   BoardSession(const Parameters& parameters, const sim::PlatformSetup& setup, WireCapture& capture);
-  virtual ~BoardSession() = default;
+  virtual ~BoardSession();
 
   /// Sets the board up and starts it, with a check that its settings are then locked.
   void start(const BoardPlan& plan, const std::vector<LinkEnds>& links);
@@ -89,9 +89,13 @@ class BoardSession {
   };
   void take_replies(const std::vector<sim::RegisterAccess>& replies);
   void watch(std::string_view awaited);
+  [[nodiscard]] std::uint64_t cycle() const { return now_ps_ / sim::kNetworkPeriodPs; }
+  /// Tells the probe where, and throws CutShort.
+  [[noreturn]] void fail(std::string cause, std::optional<std::uint64_t> stalled_since_ps = {});
 
   std::size_t quantum_cycles_;
   std::uint64_t stall_limit_ps_;
+  std::size_t board_;  // Among those of its case.
   sim::Simulator simulator_;
   WireCapture& capture_;
   Comparison assertions_{"board_assertions", CheckKind::protocol,

@@ -1,6 +1,7 @@
 #pragma once
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "daqloop/core/files.hpp"
@@ -35,8 +36,13 @@ check.reference_fits = 4
   }
   [[nodiscard]] static std::string program() { return install_root() / "bin" / "daqloop"; }
 
-  /// Expects this exit status, and returns all that it printed.
+  /// Expects this exit status, and returns all that it printed. Traced builds take long, so no
+  /// failure is rerun unless --explain is among the arguments.
   std::string daqloop(int status, Command arguments, const Command& environment = {}) const {
+    if (!arguments.empty() && (arguments[0] == "run" || arguments[0] == "regress") &&
+        std::count(arguments.begin(), arguments.end(), "--explain") == 0) {
+      arguments.insert(arguments.begin() + 1, "--explain=0");
+    }
     arguments.insert(arguments.begin(), program());
     arguments.insert(arguments.begin(), environment.begin(), environment.end());
     arguments.insert(arguments.begin(), "env");

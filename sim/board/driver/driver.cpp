@@ -7,6 +7,7 @@
 #include "daqloop/sim/board/driver/axil.hpp"
 #include "daqloop/sim/board/driver/ethernet.hpp"
 #include "daqloop/sim/board/driver/stimulus.hpp"
+#include "daqloop/sim/board/driver/waveform.hpp"
 
 namespace daqloop::driver {
 namespace {
@@ -15,18 +16,21 @@ constexpr int kResetCycles = 16;
 
 /// A context that starts no threads, and gives flip-flops and memories random first values.
 struct Context : VerilatedContext {
-  explicit Context(std::uint64_t seed) {
+  explicit Context(const DaqloopBoardConfig& config) {
     threads(1);
+    if (kTraced) traceEverOn(true);
     randReset(2);
-    randSeed(1 + static_cast<int>(Random(seed, "board power-up").below(0x7FFF'FFFE)));
+    Random random(config.seed, "board power-up", config.power_up);
+    randSeed(1 + static_cast<int>(random.below(0x7FFF'FFFE)));
   }
 };
 
 // eval() also empties the message queues of worker threads, of which there are none here. Where
-// this Verilator's inner function is known, calling it directly is a tenth faster.
+// this Verilator's inner function is known, calling it directly is a tenth faster. A trace
+// needs eval() to mark what has changed.
 template <class Model>
 void evaluate(Model& top) {
-  if constexpr (requires { Vboard___024root___eval(top.rootp); }) {
+  if constexpr (!kTraced && requires { Vboard___024root___eval(top.rootp); }) {
     Vboard___024root___eval(top.rootp);
   } else {
     top.eval();
@@ -40,7 +44,7 @@ class Board {
  public:
   explicit Board(const DaqloopBoardConfig& config)
       : config_(config),
-        context_(config.seed),
+        context_(config),
         top_(&context_, ""),
         axil_(config.seed),
         network_edge_ps_(config.network_period_ps),
@@ -55,6 +59,11 @@ class Board {
   // The model's destructor reaches its context through the thread.
   ~Board() { Verilated::threadContextp(&context_); }
 
+  void trace(const DaqloopTrace* trace) {
+    Verilated::threadContextp(&context_);
+    trace != nullptr ? waveform_.request(top_, *trace) : waveform_.close();
+  }
+
   void advance(const DaqloopAdvance& request, DaqloopEvents& events) {
     sent_.clear();
     replies_.clear();
@@ -65,6 +74,10 @@ class Board {
       if (top_.net_rst_i != 0) run_in_reset(request.until_ps);
       if (top_.net_rst_i == 0) run(request.until_ps);
     });
+    if (!fault_texts_.empty()) {
+      waveform_.dump(now_ps_);
+      waveform_.close();
+    }
     events = {now_ps_,
               network_cycles_,
               stimulus_.queued_cycles(),
@@ -171,6 +184,7 @@ class Board {
       stimulus_.drive(top_);
       top_.net_clk_i = top_.stim_clk_i = 0;
       top_.eval();
+      waveform_.dump_before(now_ps_);
       if (now_ps_ == stimulus_edge_ps_) {
         stimulus_.sample(top_, dropped_cycles_);
         stimulus_edge_ps_ += config_.stimulus_period_ps;
@@ -183,6 +197,7 @@ class Board {
       }
       context_.time(now_ps_);
       top_.eval();
+      waveform_.dump(now_ps_);
     }
     if (!fault_texts_.empty()) return;
     now_ps_ = std::max(now_ps_, end_ps);
@@ -212,12 +227,14 @@ class Board {
       top_.net_clk_i = top_.stim_clk_i = 0;
       evaluate(top_);
     }
+    if (top_.net_clk_i == 0 && top_.stim_clk_i == 0) waveform_.dump_before(now_ps_);
     if (stimulus) stimulus_.sample(top_, dropped_cycles_);
     if (network) sample_network();
     top_.net_clk_i = network;
     top_.stim_clk_i = stimulus;
     context_.time(now_ps_);
     evaluate(top_);
+    waveform_.dump(now_ps_);
     if (stimulus) {
       stimulus_edge_ps_ += config_.stimulus_period_ps;
       stimulus_.drive(top_);
@@ -248,6 +265,7 @@ class Board {
   DaqloopBoardConfig config_;
   Context context_;
   Vboard top_;
+  [[no_unique_address]] Waveform waveform_;
   StimulusPlayer stimulus_;
   AxilMaster axil_;
   std::vector<FrameSink> sinks_;
@@ -319,6 +337,10 @@ DAQLOOP_EXPORT DaqloopBoard* daqloop_board_create(const DaqloopBoardConfig* conf
 DAQLOOP_EXPORT void daqloop_board_advance(DaqloopBoard* board, const DaqloopAdvance* advance,
                                           DaqloopEvents* events) {
   board->advance(*advance, *events);
+}
+
+DAQLOOP_EXPORT void daqloop_board_trace(DaqloopBoard* board, const DaqloopTrace* trace) {
+  board->trace(trace);
 }
 
 DAQLOOP_EXPORT void daqloop_board_destroy(DaqloopBoard* board) { delete board; }
