@@ -19,8 +19,8 @@ class Failures : public Program {
  protected:
   void SetUp() override {
     seed_fault("tcspc/tcspc_framer.sv", "    if (set_frame_i) frame_o", R"(
-    if (!rst_i && $time > 12_000 * 6400) begin
-      if (stream_i == 2) seeded: assert (0);
+    if (!rst_i && $time > 6400 * 12_000) begin
+      if (stream_i == 2 && $urandom % 1000 == 0) seeded: assert (0);
       if (stream_i == 3) $finish;
       if (stream_i == 4) $c("__builtin_trap();");
       if (stream_i == 7) $c("\n#ifndef DAQLOOP_TRACED\n__builtin_trap();\n#endif\n");

@@ -20,9 +20,10 @@ struct Context : VerilatedContext {
     threads(1);
     if (kTraced) traceEverOn(true);
     randReset(2);
-    Random random(config.seed, "board power-up", config.power_up);
-    randSeed(1 + static_cast<int>(random.below(0x7FFF'FFFE)));
+    seed_from(Random(config.seed, "board power-up", config.power_up));
   }
+
+  void seed_from(Random random) { randSeed(1 + static_cast<int>(random.below(0x7FFF'FFFE))); }
 };
 
 // eval() also empties the message queues of worker threads, of which there are none here. Where
@@ -53,6 +54,8 @@ class Board {
       sinks_.emplace_back(link, config);
       sources_.emplace_back(link, config);
     }
+    // Variants draw different numbers of first values, but must agree on $urandom.
+    context_.seed_from(Random(config.seed, "board $urandom"));
     guarded([&] { reset(); });
   }
 
