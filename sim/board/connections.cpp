@@ -113,7 +113,8 @@ void refuse_outside_files(const std::filesystem::path& folder) {
     if (!line.starts_with("S ") || !line.ends_with('"')) continue;
     line.pop_back();
     const std::filesystem::path path = line.substr(line.rfind('"') + 1);
-    if (path.filename().string().starts_with("verilat")) continue;  // Its own.
+    const std::string name = path.filename();
+    if (name.starts_with("verilator_bin") || name.starts_with("verilated_std")) continue;
     if (path.is_absolute() || path.lexically_normal().string().starts_with("../")) {
       throw InputError(
           "{}: is included through a macro, so a change in it would go unseen: let the macro give "

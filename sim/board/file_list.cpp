@@ -179,6 +179,7 @@ class Reader {
   void read(const fs::path& path, std::vector<fs::path> starts) {
     starts.insert(starts.begin(), absolute(path).parent_path());
     open_.push_back({path, std::move(starts)});
+    list.lists.push_back(path);
     const std::vector<ListWord> words = read_list_words(path);
     for (std::size_t i = 0; i < words.size(); ++i) {
       const std::string& text = words[i].text;

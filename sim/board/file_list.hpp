@@ -24,6 +24,7 @@ struct ListedParameter {
 };
 
 struct FileList {
+  std::vector<std::filesystem::path> lists;  ///< Itself, and those that it reads.
   std::vector<std::filesystem::path> files;  ///< In their order, each once.
   std::vector<std::filesystem::path> library_files;
   std::vector<SearchFolder> library_folders;

@@ -169,14 +169,16 @@ void put_packages_first(std::vector<SourceFile>& files) {
 // A list's files keep their order. Each of ours comes as soon as the packages that it needs.
 void fit_ours_in(std::vector<SourceFile>& files) {
   std::map<std::string, std::string> awaited;  // Packages, with their files' names.
+  std::map<std::string, std::set<std::string>> our_words;
   for (const SourceFile& file : files) {
+    if (!file.is_users) our_words[file.name] = words_in(file.text);
     for (const Definition& definition : definitions_in(file.text)) {
-      if (definition.is_package && file.compiled) awaited[definition.name] = file.name;
+      if (definition.is_package) awaited[definition.name] = file.name;
     }
   }
   const auto can_be_next = [&](const SourceFile& file) {
     if (file.is_users) return true;  // Ours stand before them, and so have had their turn.
-    const std::set<std::string> words = words_in(file.text);
+    const std::set<std::string>& words = our_words[file.name];
     return std::none_of(awaited.begin(), awaited.end(), [&](const auto& package) {
       return package.second != file.name && words.contains(package.first);
     });
@@ -251,6 +253,7 @@ RtlSources read_rtl(const BoardRecipe& recipe) {
   VhdlDesign vhdl(theirs, ours);
   RtlSources sources = assemble(recipe, ours, theirs, vhdl);
   while (vhdl.synthesize_for(recipe, sources)) sources = assemble(recipe, ours, theirs, vhdl);
+  note_origins(theirs.lists, sources.origins);
   note_origins(sources.files, sources.origins);
   if (vhdl.is_used()) note_origins(theirs.vhdl, sources.origins);
   return sources;

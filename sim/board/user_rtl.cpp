@@ -13,15 +13,16 @@ namespace fs = std::filesystem;
 
 FileList list_of_folder(const fs::path& folder) {
   FileList list;
-  std::set<fs::path> folders = {absolute(folder)};
+  std::set<fs::path> folders = {""};
   for (const fs::path& path : files_below(folder)) {
     const FileKind kind = kind_of(path);
     if (kind == FileKind::other) continue;
     if (kind != FileKind::header) list.files.push_back(path);
-    for (fs::path up = absolute(path).parent_path(); folders.insert(up).second;)
+    for (fs::path up = path.lexically_relative(folder).parent_path(); folders.insert(up).second;)
       up = up.parent_path();
   }
-  for (const fs::path& each : folders) list.include_folders.push_back({{each}, folder.string()});
+  for (const fs::path& each : folders)
+    list.include_folders.push_back({{absolute(folder) / each}, folder.string()});
   return list;
 }
 
@@ -37,6 +38,8 @@ class Collector {
     } else {
       list_ = read_file_list(path);
     }
+    for (const fs::path& list : list_.lists)
+      rtl_.lists.push_back({.origin = list, .compiled = false, .is_users = true});
     rtl_.flags = list_.flags;
     rtl_.parameters = list_.parameters;
   }

@@ -12,6 +12,7 @@ struct UserRtl {
   /// Verilog, with all that it includes. Each `include names the copy of its file.
   std::vector<SourceFile> files;
   std::vector<SourceFile> vhdl;
+  std::vector<SourceFile> lists;  ///< Without their text.
   std::vector<std::string> flags;
   std::vector<ListedParameter> parameters;
   bool is_ordered = false;  ///< By a list. A folder's order means nothing.

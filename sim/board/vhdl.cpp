@@ -270,8 +270,13 @@ void VhdlDesign::add_netlist(Entity& entity, const std::vector<std::string>& val
           "set it in a VHDL wrapper",
           entity.file.string(), entity.name, name, type);
     }
-    if (type == "boolean") value = value == "0" ? "false" : "true";
-    if (type == "bit" || type.ends_with("logic")) value = fmt::format("'{}'", value);
+    if (type == "boolean" || type == "bit" || type.ends_with("logic")) {
+      if (value != "0" && value != "1") {  // Such as the string "FALSE".
+        throw InputError("{}: {}: generic {} is a {}: set it to 0 or 1", entity.file.string(),
+                         entity.name, name, type);
+      }
+      value = type != "boolean" ? fmt::format("'{}'", value) : value == "0" ? "false" : "true";
+    }
     generics.push_back(fmt::format("-g{}={}", name, value));
   }
   std::set<std::string> names;

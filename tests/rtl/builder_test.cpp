@@ -189,9 +189,10 @@ TEST_F(Builder, BuildsFromAFileList) {
           "-F \"sub folder/inner.f\" -y $PROJECT/stubs +libext+.vlib\r\n"
           "-GOffset=8000000 -pvalue+digitizer_board.Lanes=4 -GBufferGroups=2"));
   EXPECT_EQ(Bench(recipe, {}).read(0), 8'674'325U);
-  EXPECT_THAT(their_files(recipe),
-              testing::UnorderedElementsAre("z_macros.v", "a_pkg.sv", "value.sv", "outer.vh",
-                                            "deep.inc", "cells.v", "BUFG.vlib", "pick+ed.svh"));
+  EXPECT_THAT(
+      their_files(recipe),
+      testing::UnorderedElementsAre("a.f", "inner.f", "z_macros.v", "a_pkg.sv", "value.sv",
+                                    "outer.vh", "deep.inc", "cells.v", "BUFG.vlib", "pick+ed.svh"));
   const sim::BuiltBoard first = sim::build_board(recipe);
   put("far/deep.inc", "`define DEEP 90000\n");
   EXPECT_NE(sim::build_board(recipe).rtl_hash, first.rtl_hash);
@@ -231,7 +232,7 @@ TEST_F(Builder, TakesTheOnlyReadingOfARelativePath) {
   const fs::path earlier = fs::current_path();
   fs::current_path(theirs);
   put("v.sv", kValue);
-  EXPECT_THAT(their_files(tiny(put("lists/a.f", "*.sv"))), ElementsAre("v.sv"));
+  EXPECT_THAT(their_files(tiny(put("lists/a.f", "*.sv"))), ElementsAre("a.f", "v.sv"));
   put("lists/v.sv", kValue);
   EXPECT_THAT(error_of(tiny("lists/a.f")), HasSubstr("could be"));
   EXPECT_THAT(sim::read_rtl(tiny(put("b.f", "-F lists/a.f"))).origins.back().path,
@@ -244,6 +245,10 @@ TEST_F(Builder, HashesWhatAFolderIncludesFromOutside) {
   put("value.svh", kValue);
   EXPECT_THAT(sim::read_rtl(tiny(theirs / "rtl")).replaced_modules, ElementsAre("tiny_value"));
   EXPECT_THAT(their_files(tiny(theirs / "rtl")), Contains("value.svh"));
+
+  put("rtl/all.sv", std::string("`include `NAME\n") + kValue);
+  put("rtl/named.svh", "");
+  EXPECT_THAT(their_files(tiny(theirs / "rtl/")), ElementsAre("all.sv", "named.svh"));
 
   const fs::path hidden = scratch.path() / "hidden.svh";
   write_file(hidden, "");
@@ -330,6 +335,10 @@ TEST_F(Builder, SynthesizesVhdlForEachSetOfGenerics) {
 
   put("v.sv", "module tiny_value(output [31:0] value_o); calc #(.Tag(\"x\")) c(); endmodule");
   EXPECT_THAT(error_of(tiny(theirs)), HasSubstr("generic Tag is a string"));
+
+  put("v.sv",
+      "module tiny_value(output [31:0] value_o); calc #(.Invert(\"FALSE\")) c(); endmodule");
+  EXPECT_THAT(error_of(tiny(theirs)), HasSubstr("generic Invert is a boolean: set it to 0 or 1"));
 
   fs::remove(theirs / "v.sv");
   const auto error_with = [&](const std::string& statement) {
