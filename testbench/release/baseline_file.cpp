@@ -16,6 +16,17 @@ std::map<std::string, double> numbers_in(const Json& object) {
   return numbers;
 }
 
+// Tools such as jq write 80.0 as 80, which is no change.
+std::string text_of(const Json& value, int depth = 0) {
+  constexpr int kDeepest = 2;  // A map has rows of numbers.
+  if (depth > kDeepest) return "...";
+  if (value.is_number()) return fmt::format("{}", value.get<double>());
+  if (!value.is_array()) return value.dump();
+  std::string items;
+  for (const Json& item : value) items += (items.empty() ? "" : ",") + text_of(item, depth + 1);
+  return '[' + items + ']';
+}
+
 Baseline::Case case_in(const Json& stored) {
   using report::Verdict;
   Baseline::Case found{
@@ -26,7 +37,7 @@ Baseline::Case case_in(const Json& stored) {
       .metrics = numbers_in(stored.at("metrics")),
       .standard_errors = numbers_in(stored.value("standard_errors", Json::object()))};
   for (const auto& [name, value] : stored.at("parameters").items())
-    found.parameters[name] = value.dump();
+    found.parameters[name] = text_of(value);
   return found;
 }
 

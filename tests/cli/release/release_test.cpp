@@ -94,6 +94,7 @@ TEST_F(Release, APhysicsMetricIsListedOnlyBeyondItsStatisticalError) {
     for (const double errors : {5.5, 5.8}) {  // Four errors of a difference are 5.66 of one side.
       json moved = old;
       moved["cases"][0]["metrics"]["rate_bias_percent"] = bias + errors * error;
+      moved["cases"][0]["parameters"]["run.frames"] = 3;  // Stored as 3.0.
       if (!states_errors) {  // As the first results of this format version were.
         moved["cases"][0].erase("standard_errors");
         for (const char* key : {"shard", "rtl_files", "changes"}) moved.erase(key);
