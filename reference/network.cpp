@@ -15,6 +15,7 @@ constexpr std::size_t kUdpStart = 34;
 constexpr std::size_t kPayloadStart = 42;
 constexpr std::size_t kPaddedBytes = 60;
 constexpr std::size_t kFcsBytes = 4;
+constexpr std::size_t kBeatBytes = 8;  // Of a board's Ethernet stream.
 constexpr std::uint64_t kBroadcast = 0xffff'ffff'ffff;
 constexpr std::uint16_t kIpType = 0x0800;
 constexpr std::uint16_t kArpType = 0x0806;
@@ -104,6 +105,26 @@ struct Rules {
              std::uint64_t expected) const {
     require(name, read_big_endian(frame, offset, width_bytes), expected);
   }
+  void checksum(const char* name, std::size_t offset, std::uint16_t expected) const {
+    if (!violation.empty()) return;
+    field(name, offset, 2, expected);
+    // A sum that lacks a carry is one too small, in whichever byte order it was added up.
+    const auto found = static_cast<std::uint16_t>(read_big_endian(frame, offset, 2));
+    const auto one_more = [](std::uint16_t value) { return static_cast<std::uint16_t>(value + 1); };
+    if (found == one_more(expected) ||
+        __builtin_bswap16(found) == one_more(__builtin_bswap16(expected))) {
+      violation += ", as if a carry had not been folded back into the sum";
+    }
+  }
+  void length(std::size_t expected_bytes) const {
+    if (frame.size() == expected_bytes || !violation.empty()) return;
+    violation = fmt::format("Ethernet frame length is {} bytes, but its headers make it {}",
+                            frame.size(), expected_bytes);
+    const std::size_t before_last_beat = (frame.size() - 1) / kBeatBytes * kBeatBytes;
+    if (before_last_beat != (expected_bytes - 1) / kBeatBytes * kBeatBytes) return;
+    violation += fmt::format(": the last beat's tkeep enables {} bytes, expected {}",
+                             frame.size() - before_last_beat, expected_bytes - before_last_beat);
+  }
 };
 
 void inspect_arp(const Rules& rules, const Station& from, const Station& to) {
@@ -127,14 +148,13 @@ ByteView inspect_udp(const Rules& rules, const Station& from, const Station& to)
   rules.field("IP protocol", kIpStart + 9, 1, kUdpProtocol);
   rules.field("IP source", kIpStart + 12, 4, from.ip);
   rules.field("IP destination", kIpStart + 16, 4, to.ip);
-  rules.field("IP checksum", kIpStart + 10, 2, ip_checksum(frame));
+  rules.checksum("IP checksum", kIpStart + 10, ip_checksum(frame));
   rules.field("UDP source port", kUdpStart, 2, from.port);
   rules.field("UDP destination port", kUdpStart + 2, 2, to.port);
   rules.require("UDP length of 8 or more", udp_bytes >= 8 ? 1 : 0, 1);
-  rules.require("Ethernet frame length", frame.size(),
-                std::max(kUdpStart + udp_bytes, kPaddedBytes) + kFcsBytes);
+  rules.length(std::max(kUdpStart + udp_bytes, kPaddedBytes) + kFcsBytes);
   if (udp_bytes < 8 || kUdpStart + udp_bytes > frame.size()) return {};
-  rules.field("UDP checksum", kUdpStart + 6, 2, udp_checksum(frame, udp_bytes));
+  rules.checksum("UDP checksum", kUdpStart + 6, udp_checksum(frame, udp_bytes));
   return frame.subspan(kPayloadStart, udp_bytes - 8);
 }
 

@@ -38,7 +38,10 @@ class HighWaterLog {
     Comparison mark("fifo_high_water", CheckKind::accounting,
                     "the mark fits the FIFO's depth, and any overflow");
     mark.expect(highest() >= least && highest() <= depth,
-                "FIFO_HIGH_WATER is {}, expected {} to {}", highest(), least, depth);
+                "FIFO_HIGH_WATER is {}, expected {} to {}{}", highest(), least, depth,
+                highest() > depth ? ": the FIFO overfilled, or a pointer was misread because "
+                                    "several of its bits changed as it crossed between the clocks"
+                                  : "");
     return mark.check();
   }
 

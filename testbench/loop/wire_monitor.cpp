@@ -99,9 +99,36 @@ void WireMonitor::check_bytes(ByteView payload, const std::string& where) {
   if (found == payload.end() || wanted == expected.end()) {
     bytes_.differ("{}: {} bytes, expected {}", datagram, payload.size(), expected.size());
   } else {
-    bytes_.differ("{}: byte {} ({}) is {:#04x}, expected {:#04x}", datagram, offset,
-                  model_.name_of_byte(offset), *found, *wanted);
+    bytes_.differ("{}: byte {} ({}) is {:#04x}, expected {:#04x}{}", datagram, offset,
+                  model_.name_of_byte(offset), *found, *wanted,
+                  bytes_.failed() ? "" : displacement(payload, expected, offset));
   }
+}
+
+std::string WireMonitor::displacement(ByteView sent, ByteView expected, std::size_t offset) const {
+  constexpr std::size_t kTellingBytes = 12;  // Less than a FIFO's entry, and too many for chance.
+  const ByteView body = model_.read(expected).value().body;
+  const std::size_t header_bytes = expected.size() - body.size();
+  if (offset < header_bytes || offset + kTellingBytes > sent.size()) return {};
+
+  Bytes due(body.begin(), body.end());
+  for (const Bytes& later : expected_) {
+    const ByteView more = model_.read(later).value().body;
+    due.insert(due.end(), more.begin(), more.end());
+  }
+  const auto find_from = [&, wrong = sent.subspan(offset, kTellingBytes)](Bytes::iterator start) {
+    return std::search(start, due.end(), wrong.begin(), wrong.end());
+  };
+  const auto place = find_from(due.begin());
+  // In data that repeat, a match says nothing.
+  if (place == due.end() || find_from(place + 1) != due.end()) return {};
+  const std::ptrdiff_t ahead =
+      place - due.begin() - static_cast<std::ptrdiff_t>(offset - header_bytes);
+  if (ahead < 0) return fmt::format("; these data were due {} bytes earlier", -ahead);
+  return fmt::format(
+      "; these data are due {} bytes later, as if some had been skipped, or overwritten in a full "
+      "FIFO",
+      ahead);
 }
 
 void WireMonitor::enter(const reference::Payload& payload, const sim::Departure& departure) {

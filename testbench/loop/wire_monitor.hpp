@@ -52,6 +52,9 @@ class WireMonitor {
   /// False if the model cannot have sent it.
   bool follow(ByteView payload, const std::string& where);
   void check_bytes(ByteView payload, const std::string& where);
+  /// Where else the model has the bytes that were sent from `offset` on, as the end of a message.
+  [[nodiscard]] std::string displacement(ByteView sent, ByteView expected,
+                                         std::size_t offset) const;
   void enter(const reference::Payload& payload, const sim::Departure& departure);
 
   reference::BoardModel& model_;

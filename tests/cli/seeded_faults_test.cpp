@@ -54,5 +54,24 @@ INSTANTIATE_TEST_SUITE_P(
                     "registers", "0x118"}),
     [](const auto& instance) { return instance.param.name; });
 
+using SeededCrossing = Program;
+
+// This FIFO is sound but for its crossing, so only a synchronizer's late bits can show the fault.
+TEST_F(SeededCrossing, BinaryPointersFailWithoutTheFifosAssertions) {
+  seed_fault("stream/cdc_fifo.sv", "`ifndef SYNTHESIS", "`ifdef NEVER");
+  std::string source = read("mine/cdc_fifo.sv");
+  using Edit = std::pair<std::string_view, std::string_view>;
+  for (const auto& [gray, binary] :
+       {Edit{"binary ^ binary >> 1", "binary"}, Edit{"from_gray ^ from_gray >> shift", "gray"},
+        Edit{"3 << (Bits - 1)", "1 << Bits"}}) {
+    ASSERT_THAT(source, testing::HasSubstr(gray)) << "the RTL has changed: seed this fault anew";
+    source.replace(source.find(gray), gray.size(), binary);
+  }
+  write("mine/cdc_fifo.sv", source);
+
+  daqloop(1, {"run", "small.toml", "--rtl", "mine"});
+  EXPECT_THAT(failed_checks()["fifo_high_water"], testing::HasSubstr("a pointer was misread"));
+}
+
 }  // namespace
 }  // namespace daqloop::test
