@@ -202,8 +202,10 @@ fs::path compile(const fs::path& folder, const Tools& tools, const std::vector<s
   append(command, kCompilerFlags);
   append(command, flags);
   const CommandResult result = run_command(command, folder);
-  if (result.status != 0 && result.output.find("zlib.h") != std::string::npos) {
-    throw MachineError("waveforms need zlib's headers: install the package zlib1g-dev");
+  for (const auto& [header, package] :
+       {std::pair("zlib.h", "zlib1g-dev"), std::pair("lz4.h", "liblz4-dev")}) {
+    if (result.status != 0 && result.output.find(header) != std::string::npos)
+      throw MachineError("waveforms need {}: install the package {}", header, package);
   }
   if (result.status != 0) {
     throw MachineError("{} cannot compile a Verilated board:\n{:.4000}", tools.compiler,
@@ -250,6 +252,9 @@ fs::path compile_board(const fs::path& folder, const Tools& tools, const BoardSh
     flags.push_back(compiled_runtime(tools, driver, {file}, extras.compiler));
   append(flags, extras.compiler);
   append(flags, extras.libraries);
+  // Verilator's older FST writer brings its own LZ4.
+  if (!extras.libraries.empty() && !exists(tools.runtime_folder / "gtkwave" / "lz4.c"))
+    flags.emplace_back("-llz4");
   return compile(folder, tools, files, flags);
 }
 
