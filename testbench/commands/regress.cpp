@@ -189,9 +189,7 @@ bool run_planned(std::string command, std::vector<Case> cases, bool by_case, con
   group_failures(outcome);
   if (baseline) compare_with(*baseline, outcome);
   if (is_whole) explain_failures(cases, options, chains, outcome);
-  const bool passed = conclude(outcome, options);
-  write_junit_with_notes(options.out, outcome);
-  return passed;
+  return conclude(outcome, options);
 }
 
 }  // namespace

@@ -97,7 +97,12 @@ std::string to_junit_xml(const Outcome& outcome) {
     report::JunitSuite& suite =
         suites.emplace_back(report::JunitSuite{result.name, result.wall_time_s});
     for (const Check& check : result.findings.checks) {
-      suite.tests.push_back({check.name, verdict_of(check.passed()), check.explanation()});
+      std::string message = check.explanation();
+      // CI servers show only this, so a failure brings the command that replays it.
+      if (!check.passed()) {
+        for (const std::string& note : result.findings.notes) message += '\n' + note;
+      }
+      suite.tests.push_back({check.name, verdict_of(check.passed()), std::move(message)});
     }
     if (suite.tests.empty())
       suite.tests.push_back({"completed", result.verdict(), result.skip_reason});

@@ -3,39 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "daqloop/testbench/commands/common.hpp"
+#include "daqloop/testbench/replay/fault.hpp"
 
 namespace daqloop::testbench {
 namespace {
-
-// A fault at the pins explains wrong data, which explain wrong physics: the kinds are in that
-// order. That a case was cut short is a cause only if nothing else failed.
-const Check* first_fault(const Result& result) {
-  const auto rank = [](const Check& check) {
-    return std::pair(check.name == "completed", check.kind);
-  };
-  const Check* first = nullptr;
-  for (const Check& check : result.findings.checks) {
-    if (!check.passed() && (first == nullptr || rank(check) < rank(*first))) first = &check;
-  }
-  return first;
-}
-
-// The words of a message. Cycles and values differ from case to case.
-std::string without_numbers(std::string_view text) {
-  std::string words;
-  bool in_word = false;
-  bool in_number = false;
-  for (const char letter : text) {
-    const bool is_part = std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
-    if (!in_word) in_number = std::isdigit(static_cast<unsigned char>(letter)) != 0;
-    in_word = is_part;
-    if (is_part && !in_number) words += letter;
-  }
-  return words;
-}
 
 struct Cause {
   std::string key;
@@ -49,9 +22,9 @@ void group_failures(Outcome& outcome) {
   if (outcome.count(report::Verdict::failed) < 2) return;
   std::vector<Cause> causes;
   for (const Result& result : outcome.results) {
-    const Check* fault = first_fault(result);
+    const Check* fault = root_check(result);
     if (fault == nullptr) continue;
-    const std::string key = fault->name + ' ' + without_numbers(fault->detail);
+    const std::string key = cause_of(result);
     auto cause = std::find_if(causes.begin(), causes.end(),
                               [&](const Cause& each) { return each.key == key; });
     if (cause == causes.end()) cause = causes.insert(cause, {key, fault, {}});

@@ -185,7 +185,6 @@ void explain_failures(std::span<const Case> cases, const Options& options, const
     const std::optional<Fault> fault = fault_of(outcome.results[index]);
     if (!fault || !causes.insert(fault->cause).second) continue;
     write_output(options.out, outcome);
-    write_junit_with_notes(options.out, outcome);
     show(fmt::format("Rerunning {}, which failed in cycle {} (Ctrl-C skips this)\n",
                      cases[index].name, fault->cycle));
     const Say say = [&](const std::string& note) {
@@ -201,17 +200,6 @@ void explain_failures(std::span<const Case> cases, const Options& options, const
       say(fmt::format("No waveform: {}", error.what()));
     }
   }
-}
-
-void write_junit_with_notes(const fs::path& out, const Outcome& outcome) {
-  if (outcome.count(report::Verdict::failed) == 0) return;
-  Outcome noted = outcome;
-  for (Result& result : noted.results) {
-    for (Check& check : result.findings.checks) {
-      for (const std::string& note : result.findings.notes) check.detail += '\n' + note;
-    }
-  }
-  write_file(out / "junit.xml", to_junit_xml(noted));
 }
 
 }  // namespace daqloop::testbench

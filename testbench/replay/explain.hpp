@@ -26,7 +26,4 @@ std::vector<std::string> first_notes(const Case& planned, const Result& result,
 void explain_failures(std::span<const Case> cases, const Options& options, const Chains& chains,
                       Outcome& outcome);
 
-/// Writes junit.xml with each failed case's notes in its failures, where CI servers show them.
-void write_junit_with_notes(const std::filesystem::path& out, const Outcome& outcome);
-
 }  // namespace daqloop::testbench
