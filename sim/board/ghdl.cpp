@@ -101,6 +101,28 @@ std::string mended(const std::string& verilog, const std::string& vhdl) {
   return text;
 }
 
+// Where GHDL 2.0 fails to infer a register, it gates the logic with the clock's edge, written as 0.
+void refuse_edges_as_logic(const std::string& verilog, const std::vector<SourceFile>& files) {
+  const std::vector<std::string_view> tokens = tokens_in(verilog);
+  std::istringstream lines(verilog);
+  std::string place;
+  for (std::string line; std::getline(lines, line);) {
+    const Words words = words_of(line);
+    if (words.size() == 3 && words[0] == "/*") place = words[1];
+    if (!line.ends_with("// posedge") && !line.ends_with("// negedge")) continue;
+    if (std::count(tokens.begin(), tokens.end(), words[1]) <= 2) continue;  // Declared and set.
+    for (const SourceFile& file : files) {
+      const std::string name = fs::path(file.name).filename().string() + ":";
+      if (const std::size_t at = place.find(name); at == 0 || place.starts_with(file.name + ":"))
+        place = file.origin.string() + place.substr(at + name.size() - 1);
+    }
+    throw InputError(
+        "{}: GHDL makes no register of an assignment under this clock edge; if it is to a slice "
+        "with variable bounds, write it as a loop over fixed slices",
+        place);
+  }
+}
+
 std::string run_ghdl(const fs::path& folder, const std::vector<SourceFile>& files,
                      const Command& arguments, const std::string& language) {
   std::string errors;
@@ -150,6 +172,7 @@ std::string synthesize(const std::vector<SourceFile>& files, const std::string& 
     }));
   };
   const std::string verilog = netlist("verilog");
+  refuse_edges_as_logic(verilog, files);
   return mended(verilog, verilog.find("endcase") == std::string::npos ? "" : netlist("vhdl"));
 }
 

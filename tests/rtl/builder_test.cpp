@@ -350,6 +350,21 @@ TEST_F(Builder, SynthesizesVhdlForEachSetOfGenerics) {
   };
   EXPECT_THAT(error_with("value_o <= x\"0001\";"), HasSubstr("value_o has 16 bits, not 32"));
   EXPECT_THAT(error_with("value_o <= absent;"), HasSubstr((theirs / "v.vhdl:2:").string()));
+
+  put("v.vhdl", R"(library ieee; use ieee.std_logic_1164.all; use ieee.numeric_std.all;
+    entity tiny_value is
+      port (c : in std_logic; n : in unsigned(1 downto 0); value_o : out unsigned(7 downto 0));
+    end;
+    architecture a of tiny_value is signal k : unsigned(31 downto 0) := (others => '0'); begin
+      value_o <= k(15 downto 8);
+      process (c) begin
+        if rising_edge(c) then
+          k(8 * to_integer(n) + 7 downto 8 * to_integer(n)) <= k(7 downto 0);
+        end if;
+      end process;
+    end;)");
+  EXPECT_THAT(error_of(tiny(theirs)),
+              AllOf(HasSubstr((theirs / "v.vhdl:").string()), HasSubstr("makes no register")));
 }
 
 TEST_F(Builder, IllegalParametersDoNotElaborate) {
