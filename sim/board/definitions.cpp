@@ -28,7 +28,8 @@ std::string_view next_token(std::string_view text, std::size_t& at) {
   }
   const std::size_t begin = at = std::min(at, text.size());
   while (at < text.size() && is_word_character(text[at])) ++at;
-  if (at == begin && at < text.size() && text[at++] == '"') {
+  if (at == begin && at < text.size()) ++at;
+  if (text.substr(begin, 1) == "\"") {
     while (at < text.size() && text[at] != '"' && text[at] != '\n') at += text[at] == '\\' ? 2 : 1;
     at = std::min(at + 1, text.size());
   }
