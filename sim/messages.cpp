@@ -8,10 +8,11 @@ DAQLOOP_ARCHIVE(LinkSettings, rate, latency, stalls, pauses, pause, loss, corrup
                 reordering, reordering_delay)
 DAQLOOP_ARCHIVE(Fate, lost, corrupted, duplicated, reordered)
 DAQLOOP_ARCHIVE(WaveformRequest, file, first, last)
-DAQLOOP_ARCHIVE(PlatformSetup, library, seed, period, cycle_bytes, links, power_up, waveform)
+DAQLOOP_ARCHIVE(PlatformSetup, library, seed, period, cycle_bytes, links, power_up, waveform,
+                mutant)
 DAQLOOP_ARCHIVE(RegisterAccess, address, value, is_write, refused)
 DAQLOOP_ARCHIVE(LinkFrame, bytes, link)
-DAQLOOP_ARCHIVE(Quantum, cycles, stimulus, accesses, host_frames, ends_waveform)
+DAQLOOP_ARCHIVE(Quantum, cycles, stimulus, accesses, host_frames, ends_waveform, coverage, reset)
 DAQLOOP_ARCHIVE(Departure, frame, start, end, free, fate, link)
 DAQLOOP_ARCHIVE(QuantumReport, now, departures, arrivals, fates, replies, dropped, faults, busy,
                 cpu)

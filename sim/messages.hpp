@@ -28,6 +28,7 @@ struct PlatformSetup {
       {}};                     ///< One for each of the board's. All stall as the first does.
   std::uint64_t power_up = 0;  ///< Which draw of the flip-flops' first values.
   WaveformRequest waveform = {};
+  std::uint32_t mutant = 0;  ///< See DaqloopBoardConfig.
 };
 
 struct RegisterAccess {
@@ -48,6 +49,8 @@ struct Quantum {
   std::vector<RegisterAccess> accesses;
   std::vector<LinkFrame> host_frames;  ///< They enter the link as the quantum starts.
   bool ends_waveform = false;          ///< And does nothing else.
+  std::string coverage_file = {};      ///< If not empty, it is written, and nothing else is done.
+  std::uint64_t reset_ps = 0;          ///< Both resets are high for this long from its start.
 };
 
 struct Departure {

@@ -61,6 +61,7 @@ Result run_case(const Case& planned, const Chains& chains) {
   chain.run({parameters, planned.backend, planned.rtl_folder, capture_path(planned, parameters)},
             result);
   locate_fault(probe, result);
+  result.coverage = std::move(probe.coverage);
   result.parameters = values_of(parameters);
   result.wall_time_s =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();

@@ -1,28 +1,39 @@
 #pragma once
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "daqloop/testbench/loop/prepare.hpp"
 #include "daqloop/testbench/process_job.hpp"
 #include "daqloop/testbench/trial.hpp"
 
 namespace daqloop::testbench {
+
+struct LiveChain;
 
 /// One instrument's path. No command knows a chain by anything but this.
 struct Chain {
   std::string name;
   sim::BoardRecipe board;  ///< With no parameters.
   /// For scenarios, beside those that every loop has.
-  ParameterTable (*parameters)();
+  std::function<ParameterTable()> parameters;
   /// Throws InputError for values that do not go together. Quick: it runs before any case does.
-  void (*validate)(const Parameters& parameters);
+  std::function<void(const Parameters& parameters)> validate;
   /// One pass through the loop. Writes values that it derives, such as a fit window, back into the
   /// trial's parameters.
-  void (*run)(const Trial& trial, Result& result);
+  std::function<void(const Trial& trial, Result& result)> run;
 
-  ParameterTable (*process_parameters)();
-  Findings (*process)(const ProcessJob& job, Parameters& parameters);
+  /// Both are null for a chain that reads no recordings.
+  ParameterTable (*process_parameters)() = nullptr;
+  Findings (*process)(const ProcessJob& job, Parameters& parameters) = nullptr;
   std::optional<Streaming> streaming = {};
+
+  Prepare prepare = {};                        ///< For a chain whose datagrams have our header.
+  std::shared_ptr<const LiveChain> live = {};  ///< For `send` and `receive`.
+  /// The board of a scenario, where that decides it. Null if it is always `board`.
+  std::function<sim::BoardRecipe(const Parameters& parameters)> board_of = {};
 };
 
 using Chains = std::vector<Chain>;

@@ -63,6 +63,9 @@ struct Result {
   std::string skip_reason;  ///< Not empty if the case was left out, for want of its recording.
   double wall_time_s = 0;
   Findings findings;
+  sim::BoardRecipe board = {};  ///< As it was built; with no top where no RTL ran.
+  /// The text of Verilator's coverage file, for each board that ran as a covered build.
+  std::vector<std::string> coverage = {};
 
   [[nodiscard]] bool skipped() const { return !skip_reason.empty(); }
   /// At least one check, and all of them passed.

@@ -5,6 +5,18 @@
 #include "daqloop/core/archive.hpp"
 #include "daqloop/core/files.hpp"
 
+namespace cereal {
+// Templates, or every string would convert and match too.
+template <class Archive, std::same_as<std::filesystem::path> Path>
+std::string save_minimal(const Archive&, const Path& path) {
+  return path.string();
+}
+template <class Archive, std::same_as<std::filesystem::path> Path>
+void load_minimal(const Archive&, Path& path, const std::string& text) {
+  path = text;
+}
+}  // namespace cereal
+
 namespace daqloop {
 DAQLOOP_ARCHIVE(Map, rows, columns, values)
 DAQLOOP_ARCHIVE(Array, path, shape, values, description)
@@ -13,6 +25,7 @@ DAQLOOP_ARCHIVE(Table, title, columns, rows)
 }  // namespace report
 namespace sim {
 DAQLOOP_ARCHIVE(RtlFile, path, sha256, is_users)
+DAQLOOP_ARCHIVE(BoardRecipe, top, folders, parameters, replacements, foreign, edited)
 }  // namespace sim
 }  // namespace daqloop
 
@@ -25,14 +38,15 @@ struct WorkerAnswer {
 };
 
 DAQLOOP_ARCHIVE(Setting, value, origin)
-DAQLOOP_ARCHIVE(ProbeSettings, file, first, last, board, power_up, capture_from, give_up)
+DAQLOOP_ARCHIVE(ProbeSettings, file, first, last, board, power_up, capture_from, give_up, variant,
+                edited, mutant)
 DAQLOOP_ARCHIVE(Case, name, chain, description, settings, backend, rtl_folder, capture_file,
                 skip_reason, scenario_file, overrides, probe)
 DAQLOOP_ARCHIVE(Check, name, kind, compared, value, limit, detail, bound)
 DAQLOOP_ARCHIVE(Findings, checks, metrics, notes, figures, tables, arrays, text_files,
                 standard_errors)
 DAQLOOP_ARCHIVE(Result, name, chain, description, seed, parameters, hash, replaced, files,
-                skip_reason, time, findings)
+                skip_reason, time, findings, board, coverage)
 DAQLOOP_ARCHIVE(WorkerAnswer, kind, error, result)
 
 namespace {

@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-#define DAQLOOP_BOARD_ABI_VERSION 3
+#define DAQLOOP_BOARD_ABI_VERSION 4
 
 struct DaqloopBoard;
 
@@ -26,6 +26,7 @@ struct DaqloopBoardConfig {
   double tx_stall_probability; /* That tready is low in a cycle. */
   double rx_gap_probability;   /* That tvalid is low in a cycle inside a received frame. */
   uint64_t power_up;           /* Picks other initial flip-flop values, and changes nothing else. */
+  uint32_t mutant;             /* What the RTL reads as $c32("daqloop_mutant"). */
 };
 
 /* An FST file of all signals in a window of time. */
@@ -99,6 +100,8 @@ void daqloop_board_advance(struct DaqloopBoard* board, const struct DaqloopAdvan
 /* Once, before the first advance; only a traced build heeds it. The file appears after last_ps, a
  * fault, a call with a null trace, or the board's destruction, if first_ps was reached. */
 void daqloop_board_trace(struct DaqloopBoard* board, const struct DaqloopTrace* trace);
+/* Writes the counts so far as Verilator's coverage file; only a covered build heeds it. */
+void daqloop_board_write_coverage(struct DaqloopBoard* board, const char* path);
 void daqloop_board_destroy(struct DaqloopBoard* board);
 
 #ifdef __cplusplus

@@ -65,6 +65,9 @@ struct Extras {
 
 Extras extras_of(Variant variant) {
   if (variant == Variant::fast) return {};
+  if (variant == Variant::quick) return {.compiler = {"-O1"}};
+  if (variant == Variant::covered)
+    return {{"--coverage"}, {"-O1", "-DDAQLOOP_COVERED"}, {"verilated_cov.cpp"}};
   // It runs once, and briefly, so the time to build it counts for more than its speed.
   return {{"--trace-fst", "--trace-structs", "--trace-max-width", "4096"},
           {"-O1", "-DDAQLOOP_TRACED"},

@@ -14,10 +14,18 @@ struct BoardRecipe {
   std::map<std::string, std::int64_t> parameters = {};  ///< Of the top, where not the default.
   /// A user's folder or file list, whose modules replace ours of the same name; empty for none.
   std::filesystem::path replacements = {};
+  /// The replacements are a design of their own: they must define this module, and need replace
+  /// none of ours. Empty where they only stand in for ours.
+  std::string foreign_module = {};
+  /// Texts to compile in the place of files' own, by RtlFile::path.
+  std::map<std::string, std::string> edited_files = {};
+
+  bool operator==(const BoardRecipe&) const = default;
 };
 
-/// Builds of the same RTL. A traced one can write waveforms, and needs zlib's headers.
-enum class Variant { fast, traced };
+/// Builds of the same RTL. A traced one can write waveforms, and needs zlib's headers. A covered
+/// one counts lines, toggles and cover points. A quick one compiles sooner, and runs slower.
+enum class Variant { fast, traced, covered, quick };
 
 struct RtlFile {
   std::string path;
@@ -31,6 +39,7 @@ struct BuiltBoard {
   std::vector<std::string> replaced_modules;
   std::string shipped_name = {};  ///< The library's file name, if it is or were a shipped one.
   std::vector<RtlFile> files = {};
+  std::vector<std::string> warnings = {};  ///< Sentences on what the build cannot vouch for.
 };
 
 /// Finds the board among the shipped ones or in the cache, or else verilates it. Safe to call from

@@ -22,6 +22,7 @@ struct LoadedBoard::State {
   DaqloopBoardInfo info{};
   decltype(daqloop_board_advance)* advance = nullptr;
   decltype(daqloop_board_trace)* trace = nullptr;
+  decltype(daqloop_board_write_coverage)* write_coverage = nullptr;
   decltype(daqloop_board_destroy)* destroy = nullptr;
   DaqloopBoard* board = nullptr;
 };
@@ -42,6 +43,8 @@ LoadedBoard::LoadedBoard(const std::filesystem::path& library, const DaqloopBoar
       find_function<decltype(daqloop_board_advance)>(handle, "daqloop_board_advance", library);
   state_->trace =
       find_function<decltype(daqloop_board_trace)>(handle, "daqloop_board_trace", library);
+  state_->write_coverage = find_function<decltype(daqloop_board_write_coverage)>(
+      handle, "daqloop_board_write_coverage", library);
   state_->destroy =
       find_function<decltype(daqloop_board_destroy)>(handle, "daqloop_board_destroy", library);
   state_->board = find_function<decltype(daqloop_board_create)>(handle, "daqloop_board_create",
@@ -53,6 +56,10 @@ LoadedBoard::~LoadedBoard() { state_->destroy(state_->board); }
 const DaqloopBoardInfo& LoadedBoard::info() const { return state_->info; }
 
 void LoadedBoard::trace(const DaqloopTrace* trace) { state_->trace(state_->board, trace); }
+
+void LoadedBoard::write_coverage(const std::filesystem::path& file) {
+  state_->write_coverage(state_->board, file.c_str());
+}
 
 DaqloopEvents LoadedBoard::advance(const DaqloopAdvance& advance) {
   DaqloopEvents events{};

@@ -18,6 +18,8 @@ class LoadedBoard {
   DaqloopEvents advance(const DaqloopAdvance& advance);
   /// See daqloop_board_trace().
   void trace(const DaqloopTrace* trace);
+  /// See daqloop_board_write_coverage().
+  void write_coverage(const std::filesystem::path& file);
 
  private:
   struct State;

@@ -225,12 +225,17 @@ RtlSources assemble(const BoardRecipe& recipe, const std::vector<SourceFile>& ou
   return std::move(sources);
 }
 
+void apply_edits(const BoardRecipe& recipe, std::vector<SourceFile>& files) {
+  for (SourceFile& file : files) {
+    const auto edited = recipe.edited_files.find(listed_path(file));
+    if (edited != recipe.edited_files.end()) file.text = edited->second;
+  }
+}
+
 void note_origins(const std::vector<SourceFile>& files, std::vector<RtlFile>& origins) {
   for (const SourceFile& file : files) {
     if (file.compiled && words_in(file.text).empty()) continue;  // Replaced, or not used.
-    const std::string path = file.is_users
-                                 ? absolute(file.origin).lexically_normal()
-                                 : file.origin.parent_path().filename() / file.origin.filename();
+    const std::string path = listed_path(file);
     if (std::none_of(origins.begin(), origins.end(),
                      [&](const RtlFile& noted) { return file.is_users && noted.path == path; })) {
       origins.push_back({path, sha256_of_file(file.origin), file.is_users});
@@ -240,15 +245,22 @@ void note_origins(const std::vector<SourceFile>& files, std::vector<RtlFile>& or
 
 }  // namespace
 
+std::string listed_path(const SourceFile& file) {
+  return file.is_users ? absolute(file.origin).lexically_normal()
+                       : file.origin.parent_path().filename() / file.origin.filename();
+}
+
 RtlSources read_rtl(const BoardRecipe& recipe) {
   std::vector<SourceFile> ours = read_folders(recipe);
+  apply_edits(recipe, ours);
   if (recipe.replacements.empty()) {
     RtlSources sources{std::move(ours)};
     put_packages_first(sources.files);
     note_origins(sources.files, sources.origins);
     return sources;
   }
-  const UserRtl theirs = read_user_rtl(recipe.replacements, ours);
+  UserRtl theirs = read_user_rtl(recipe.replacements, ours);
+  apply_edits(recipe, theirs.files);
   keep_assertions(ours, theirs);
   VhdlDesign vhdl(theirs, ours);
   RtlSources sources = assemble(recipe, ours, theirs, vhdl);

@@ -23,6 +23,8 @@ struct RtlSources {
   std::vector<RtlFile> origins = {};    ///< The stored files that went in.
 };
 
+/// Its RtlFile::path.
+std::string listed_path(const SourceFile& file);
 /// The recipe's RTL, with its replacements made. Throws InputError as build_board() says.
 RtlSources read_rtl(const BoardRecipe& recipe);
 /// Whether the replacements define a module that this board uses, or have a file named after one.

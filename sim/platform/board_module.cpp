@@ -20,7 +20,8 @@ DaqloopBoardConfig configuration(const PlatformSetup& setup) {
           .network_period_ps = kNetworkPeriodPs,
           .tx_stall_probability = setup.links.at(0).stall_probability,
           .rx_gap_probability = setup.links.at(0).stall_probability,
-          .power_up = setup.power_up};
+          .power_up = setup.power_up,
+          .mutant = setup.mutant};
 }
 
 }  // namespace
@@ -47,6 +48,7 @@ bool BoardModule::expects_frames() const {
 
 void BoardModule::run(const Quantum& quantum, QuantumReport& report) {
   if (quantum.ends_waveform) return board_.trace(nullptr);
+  if (!quantum.coverage_file.empty()) return board_.write_coverage(quantum.coverage_file);
   const DaqloopBoardInfo info = board_.info();
   if (info.stimulus_bytes != setup_.stimulus_cycle_bytes || info.links != tx.size()) {
     report.faults.push_back(
@@ -73,9 +75,9 @@ void BoardModule::run(const Quantum& quantum, QuantumReport& report) {
   }
   const std::size_t cycles = quantum.stimulus.size() / setup_.stimulus_cycle_bytes;
 
-  DaqloopEvents events =
-      board_.advance({until_ps, quantum.stimulus.data(), cycles, frames.data(), frames.size(),
-                      accesses.data(), accesses.size(), hold_until_ps_.data()});
+  DaqloopEvents events = board_.advance({until_ps, quantum.stimulus.data(), cycles, frames.data(),
+                                         frames.size(), accesses.data(), accesses.size(),
+                                         hold_until_ps_.data(), picoseconds() + quantum.reset_ps});
   handle(events, report);
   while (report.faults.empty() && events.now_ps < until_ps) {
     events = board_.advance({.until_ps = until_ps, .hold_until_ps = hold_until_ps_.data()});

@@ -23,6 +23,10 @@ struct Options {
   std::filesystem::path baseline;       ///< An earlier result, or its folder.
   std::size_t explain = 3;              ///< How many causes of failure are cut down and traced.
   std::optional<std::string> waveform;  ///< "FIRST:LAST", in cycles.
+  bool coverage = false;
+  std::vector<std::string> coverage_minimums;  ///< Each "kind=percent".
+  std::vector<std::filesystem::path> waivers;
+  bool resources = false;  ///< Has Yosys count what each board takes.
 };
 
 std::string_view version();

@@ -122,7 +122,8 @@ Findings process(const ProcessJob& job, Parameters& parameters) {
 }  // namespace
 
 Chain chain() {
-  return {"digitizer", board_recipe(), parameters, validate, run, process_parameters, process};
+  return {"digitizer",        board_recipe(), parameters, validate, run,
+          process_parameters, process,        {},         prepare};
 }
 
 }  // namespace daqloop::testbench::digitizer

@@ -6,7 +6,7 @@
 
 namespace daqloop::testbench {
 
-void run_framed_loop(Prepare prepare, const Trial& trial, Result& result) {
+void run_framed_loop(const Prepare& prepare, const Trial& trial, Result& result) {
   const Parameters& parameters = trial.parameters;
   Findings& findings = result.findings;
   FrameBook frames;

@@ -7,6 +7,7 @@
 #include "daqloop/sim/source.hpp"
 #include "daqloop/testbench/loop/board_plan.hpp"
 #include "daqloop/testbench/loop/frame_book.hpp"
+#include "daqloop/testbench/loop/prepare.hpp"
 #include "daqloop/testbench/trial.hpp"
 
 namespace daqloop::testbench {
@@ -32,10 +33,7 @@ struct Bench {
   std::string items;  ///< What the data consist of, in the plural: "readings".
 };
 
-/// Makes a Bench, whose judge takes each frame's expected bytes from `frames`.
-using Prepare = Bench (*)(Parameters& parameters, kernels::Backend backend, FrameBook& frames);
-
 /// The loop of a board with one link, our header, and acknowledged ends of frame.
-void run_framed_loop(Prepare prepare, const Trial& trial, Result& result);
+void run_framed_loop(const Prepare& prepare, const Trial& trial, Result& result);
 
 }  // namespace daqloop::testbench

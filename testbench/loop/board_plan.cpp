@@ -14,9 +14,12 @@ std::filesystem::path build_planned(const BoardPlan& plan, const Trial& trial, R
   recipe.replacements = trial.rtl_folder;
   if (!trial.rtl_folder.empty())
     recipe.parameters.insert(plan.default_parameters.begin(), plan.default_parameters.end());
-  const bool is_traced = !Probe::current().settings.waveform_file.empty();
+  const ProbeSettings& probe = Probe::current().settings;
+  recipe.edited_files = probe.edited_files;
   const sim::BuiltBoard board =
-      sim::build_board(recipe, is_traced ? sim::Variant::traced : sim::Variant::fast);
+      sim::build_board(recipe, probe.waveform_file.empty() ? probe.variant : sim::Variant::traced);
+  result.board = recipe;
+  for (const std::string& warning : board.warnings) result.findings.notes.push_back(warning);
   result.rtl_hash = board.rtl_hash;
   result.replaced_modules = board.replaced_modules;
   result.rtl_files = board.files;

@@ -20,6 +20,7 @@ std::uint64_t stall_limit_ps(const Parameters& parameters) {
 sim::PlatformSetup probed(sim::PlatformSetup setup, std::size_t board) {
   const ProbeSettings& probe = Probe::current().settings;
   setup.power_up = probe.power_up;
+  setup.mutant = probe.mutant;
   const bool traces_all = probe.only_board < 0;
   if (!probe.waveform_file.empty() && (traces_all || std::cmp_equal(probe.only_board, board))) {
     setup.waveform = {waveform_of_board(probe.waveform_file, traces_all ? board : 0),
@@ -55,11 +56,17 @@ BoardSession::BoardSession(const Parameters& parameters, const sim::PlatformSetu
       capture_(capture) {}
 
 BoardSession::~BoardSession() {
-  if (Probe::current().settings.waveform_file.empty()) return;
+  Probe& probe = Probe::current();
   try {
-    simulator_.run({.ends_waveform = true});
+    if (!probe.settings.waveform_file.empty()) {
+      simulator_.run({.ends_waveform = true});
+    } else if (probe.settings.variant == sim::Variant::covered) {
+      const TemporaryFolder folder;
+      simulator_.run({.coverage_file = folder.path() / "coverage.dat"});
+      probe.coverage.push_back(read_file(folder.path() / "coverage.dat"));
+    }
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "daqloop: a waveform was lost: %s\n", error.what());
+    std::fprintf(stderr, "daqloop: a waveform or coverage was lost: %s\n", error.what());
   }
 }
 

@@ -141,8 +141,8 @@ void run(const Trial& trial, Result& result) { run_framed_loop(prepare, trial, r
 }  // namespace
 
 Chain chain() {
-  return {"optical", board_recipe(),     parameters, validate,
-          run,       process_parameters, process,    streaming()};
+  return {"optical",          board_recipe(), parameters,  validate, run,
+          process_parameters, process,        streaming(), prepare};
 }
 
 }  // namespace daqloop::testbench::optical

@@ -151,20 +151,21 @@ std::map<std::string, double> metrics_of(const Outcome& outcome) {
 std::string to_json(const Outcome& outcome) {
   Json cases = Json::array();
   for (const Result& result : outcome.results) cases.push_back(json_of(result));
-  const Json document{{"format_version", kFormatVersion},
-                      {"command", outcome.command},
-                      {"passed", outcome.passed()},
-                      {"backend", to_text(outcome.backend)},
-                      {"seed", outcome.results.front().seed},
-                      {"versions", outcome.versions},
-                      {"rtl_hash", shared_rtl_hash(outcome)},
-                      {"parameters", json_of(shared_parameters(outcome))},
-                      {"metrics", json_of(metrics_of(outcome))},
-                      {"checks", checks_of(outcome)},
-                      {"cases", cases},
-                      {"shard", text_or_null(outcome.shard)},
-                      {"rtl_files", rtl_files_of(outcome)},
-                      {"changes", changes_of(outcome)}};
+  Json document{{"format_version", kFormatVersion},
+                {"command", outcome.command},
+                {"passed", outcome.passed()},
+                {"backend", to_text(outcome.backend)},
+                {"seed", outcome.results.front().seed},
+                {"versions", outcome.versions},
+                {"rtl_hash", shared_rtl_hash(outcome)},
+                {"parameters", json_of(shared_parameters(outcome))},
+                {"metrics", json_of(metrics_of(outcome))},
+                {"checks", checks_of(outcome)},
+                {"cases", cases},
+                {"shard", text_or_null(outcome.shard)},
+                {"rtl_files", rtl_files_of(outcome)},
+                {"changes", changes_of(outcome)}};
+  for (const auto& [key, text] : outcome.json_values) document[key] = Json::parse(text);
   // File names need not be UTF-8.
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

@@ -34,6 +34,8 @@ struct Outcome {
   /// By the path of each of the user's RTL files that git knows.
   std::map<std::string, Revision> revisions = {};
   std::optional<report::Table> changes = {};  ///< Since the baseline, if there is one.
+  /// More top-level keys of result.json, each with its value as JSON text.
+  std::map<std::string, std::string> json_values = {};
 
   [[nodiscard]] std::size_t count(report::Verdict verdict) const {
     return std::count_if(results.begin(), results.end(),

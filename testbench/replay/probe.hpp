@@ -1,8 +1,12 @@
 #pragma once
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "daqloop/sim/board/builder.hpp"
 
 namespace daqloop::testbench {
 
@@ -15,6 +19,9 @@ struct ProbeSettings {
   std::uint64_t power_up = 0;    ///< Which draw of the flip-flops' first values.
   std::uint64_t capture_from_cycle = 0;
   std::uint64_t give_up_cycle = UINT64_MAX;
+  sim::Variant variant = sim::Variant::fast;             ///< Unless there is a waveform.
+  std::map<std::string, std::string> edited_files = {};  ///< See sim::BoardRecipe.
+  std::uint32_t mutant = 0;                              ///< See DaqloopBoardConfig.
 };
 
 /// "waveform.fst" for the first board, "waveform-1.fst" for the next.
@@ -47,8 +54,9 @@ class Probe {
   }
 
   const ProbeSettings settings;
-  std::size_t boards = 0;    ///< Started so far.
-  std::optional<Stop> stop;  ///< If a board's fault cut the case short.
+  std::size_t boards = 0;             ///< Started so far.
+  std::optional<Stop> stop;           ///< If a board's fault cut the case short.
+  std::vector<std::string> coverage;  ///< See Result.
 
  private:
   static inline thread_local Probe* current_ = nullptr;

@@ -79,7 +79,8 @@ Findings process(const ProcessJob& job, Parameters& parameters) {
 }  // namespace
 
 Chain chain() {
-  return {"tcspc", board_recipe(), parameters, validate, run, process_parameters, process};
+  return {"tcspc", board_recipe(), parameters, validate, run, process_parameters, process,
+          {},      prepare};
 }
 
 }  // namespace daqloop::testbench::tcspc

@@ -9,6 +9,10 @@
 #include "daqloop/sim/board/driver/stimulus.hpp"
 #include "daqloop/sim/board/driver/waveform.hpp"
 
+#ifdef DAQLOOP_COVERED
+#include "verilated_cov.h"
+#endif
+
 namespace daqloop::driver {
 namespace {
 
@@ -17,6 +21,7 @@ constexpr int kResetCycles = 16;
 /// A context that starts no threads, and gives flip-flops and memories random first values.
 struct Context : VerilatedContext {
   explicit Context(const DaqloopBoardConfig& config) {
+    daqloop_mutant = config.mutant;
     threads(1);
     if (kTraced) traceEverOn(true);
     randReset(2);
@@ -65,6 +70,12 @@ class Board {
   void trace(const DaqloopTrace* trace) {
     Verilated::threadContextp(&context_);
     trace != nullptr ? waveform_.request(top_, *trace) : waveform_.close();
+  }
+
+  void write_coverage([[maybe_unused]] const char* path) {
+#ifdef DAQLOOP_COVERED
+    context_.coveragep()->write(path);
+#endif
   }
 
   void advance(const DaqloopAdvance& request, DaqloopEvents& events) {
@@ -344,6 +355,10 @@ DAQLOOP_EXPORT void daqloop_board_advance(DaqloopBoard* board, const DaqloopAdva
 
 DAQLOOP_EXPORT void daqloop_board_trace(DaqloopBoard* board, const DaqloopTrace* trace) {
   board->trace(trace);
+}
+
+DAQLOOP_EXPORT void daqloop_board_write_coverage(DaqloopBoard* board, const char* path) {
+  board->write_coverage(path);
 }
 
 DAQLOOP_EXPORT void daqloop_board_destroy(DaqloopBoard* board) { delete board; }

@@ -1,0 +1,117 @@
+#include "daqloop/cli/command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cmath>
+
+namespace daqloop::cli {
+namespace {
+
+// CLI11 reads "010" as 8 and "-1" as a huge unsigned number.
+template <class Number>
+std::optional<Number> number_in(const std::string& text) {
+  Number value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+CLI::Option* described(CLI::Option* option, const Command::Argument& argument) {
+  return option->type_name(argument.value_name)->required(argument.required);
+}
+
+}  // namespace
+
+void Command::flag(const std::string& name, const std::string& help, bool& value) {
+  app_.add_flag(name, value, help);
+}
+
+void Command::text(const Argument& argument, const std::function<void(const std::string&)>& take,
+                   const std::vector<std::string>& choices) {
+  CLI::Option* option = described(
+      app_.add_option_function<std::string>(argument.name, take, argument.help), argument);
+  if (!choices.empty()) option->check(CLI::IsMember(choices));
+}
+
+void Command::texts(const Argument& argument, const std::function<void(const std::string&)>& take) {
+  const auto take_all = [take](const std::vector<std::string>& words) {
+    for (const std::string& word : words) take(word);
+  };
+  described(
+      app_.add_option_function<std::vector<std::string>>(argument.name, take_all, argument.help),
+      argument)
+      ->allow_extra_args(!argument.name.starts_with('-'));
+}
+
+void Command::whole(const Argument& argument, Limits limits,
+                    const std::function<void(std::int64_t)>& take) {
+  text(argument, [=](const std::string& word) {
+    const std::optional<std::int64_t> value = number_in<std::int64_t>(word);
+    if (!value || *value < limits.minimum || *value > limits.maximum) {
+      throw CLI::ValidationError(argument.name,
+                                 fmt::format("'{}' must be a whole number from {} to {}", word,
+                                             limits.minimum, limits.maximum));
+    }
+    take(*value);
+  });
+}
+
+void Command::positive(const Argument& argument, const std::function<void(double)>& take) {
+  text(argument, [=](const std::string& word) {
+    const std::optional<double> value = number_in<double>(word);
+    if (!value || !std::isfinite(*value) || *value <= 0)
+      throw CLI::ValidationError(argument.name, fmt::format("'{}' must be a number over 0", word));
+    take(*value);
+  });
+}
+
+void Command::add_machine_options(testbench::Options& options, const std::string& out_help) {
+  text({"--out", "DIR", out_help}, [&](const std::string& folder) { options.out = folder; });
+  text({"--backend", "TEXT", "Where the kernels run; auto takes a GPU if there is one"},
+       [&](const std::string& name) { options.backend = name; }, {"auto", "cuda", "cpu"});
+}
+
+void Command::add_common_options(testbench::Options& options) {
+  add_machine_options(options, "The folder for results (default: daqloop-out)");
+  texts({"--set", "KEY=VALUE", "Sets a parameter; `daqloop parameters` lists them"},
+        [&](const std::string& setting) { options.overrides.push_back(setting); });
+  whole({"--seed", "N", "Decides every random draw"}, {0, 1'000'000'000'000'000},
+        [&](std::int64_t seed) { options.seed = seed; });
+  whole({"--jobs", "N", "Cases or threads at a time (default: one for each core)"}, {1, 1024},
+        [&](std::int64_t jobs) { options.jobs = jobs; });
+}
+
+void Command::add_rtl_option(testbench::Options& options) {
+  app_.add_option_function<std::string>(
+          "--rtl", [&](const std::string& folder) { options.rtl = folder; },
+          "Your modules, to replace ours of the same name: a folder, or a .f file list")
+      ->type_name("PATH")
+      ->check(CLI::ExistingPath.description(""));
+}
+
+Status parse_and_run(int argc, char** argv, const std::vector<CommandEntry>& commands,
+                     const testbench::Chains& chains) {
+  CLI::App app("A hardware-in-the-loop testbench for detector data acquisition.", "daqloop");
+  app.set_version_flag("--version", fmt::format("daqloop {}", testbench::version()));
+  app.require_subcommand(0, 1);
+  app.footer(
+      "Exit status: 0 passed, 1 a check failed, 2 bad usage or input, 3 the machine lacks "
+      "something.");
+  std::map<std::string, Action> actions;
+  for (const CommandEntry& entry : commands) {
+    Command command(*app.add_subcommand(entry.name, entry.summary));
+    actions[entry.name] = entry.declare(command, chains);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kPassed : kBadInput;
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return kBadInput;
+  }
+  return actions.at(app.get_subcommands().front()->get_name())();
+}
+
+}  // namespace daqloop::cli

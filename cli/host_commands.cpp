@@ -1,0 +1,70 @@
+#include <memory>
+
+#include "daqloop/cli/command.hpp"
+
+namespace daqloop::cli {
+namespace {
+
+using Text = const std::string&;
+
+struct Arguments {
+  testbench::Options options;
+  std::string chain;
+  std::vector<std::filesystem::path> files;
+  bool of_process = false;
+};
+
+void add_chain(Command& command, const testbench::Chains& chains, std::string& chosen) {
+  std::string names;
+  for (const testbench::Chain& chain : chains) names += (names.empty() ? "" : ", ") + chain.name;
+  command.text({"chain", "TEXT", names, true}, [&](Text name) { chosen = name; });
+}
+
+const testbench::Chain& chain_with_recordings(const testbench::Chains& chains, Text name,
+                                              Text origin) {
+  const testbench::Chain& chain = chain_named(chains, name, origin);
+  if (chain.process == nullptr)
+    throw InputError("{}: the chain {} reads no recordings", origin, name);
+  return chain;
+}
+
+Action declare_process(Command& command, const testbench::Chains& chains) {
+  const auto given = std::make_shared<Arguments>();
+  add_chain(command, chains, given->chain);
+  command.texts({"files", "TEXT", "Recordings", true},
+                [=](Text file) { given->files.emplace_back(file); });
+  command.add_common_options(given->options);
+  return [given, &chains] {
+    return verdict(testbench::process(chain_with_recordings(chains, given->chain, "process"),
+                                      given->files, given->options));
+  };
+}
+
+Action declare_doctor(Command& command, const testbench::Chains& chains) {
+  const auto options = std::make_shared<testbench::Options>();
+  options->out.clear();
+  command.add_machine_options(*options, "Also writes the findings to this folder");
+  return
+      [options, &chains] { return testbench::doctor(*options, chains) ? kPassed : kMachineLacks; };
+}
+
+Action declare_parameters(Command& command, const testbench::Chains& chains) {
+  const auto given = std::make_shared<Arguments>();
+  add_chain(command, chains, given->chain);
+  command.flag("--process", "Those of `process`, not of scenarios", given->of_process);
+  return [given, &chains] {
+    const auto find = given->of_process ? chain_with_recordings : testbench::chain_named;
+    testbench::list_parameters(find(chains, given->chain, "parameters"), given->of_process);
+    return kPassed;
+  };
+}
+
+}  // namespace
+
+std::vector<CommandEntry> host_commands() {
+  return {{"process", "Recorded data through the host processing", declare_process},
+          {"doctor", "What this machine has, and how to fix what it lacks", declare_doctor},
+          {"parameters", "A chain's parameters, as a Markdown table", declare_parameters}};
+}
+
+}  // namespace daqloop::cli

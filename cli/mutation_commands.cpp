@@ -1,0 +1,7 @@
+#include "daqloop/cli/command.hpp"
+
+namespace daqloop::cli {
+
+std::vector<CommandEntry> mutation_commands() { return {}; }
+
+}  // namespace daqloop::cli
