@@ -49,6 +49,12 @@ td { border-bottom: 1px solid #e3e7eb; }
 td.number { white-space: nowrap; }
 .figures { display: flex; flex-wrap: wrap; align-items: flex-start; gap: 12px 20px; margin: 14px 0; }
 .figures svg { max-width: 100%; height: auto; break-inside: avoid; }
+.listing { font: 13px/1.35 ui-monospace, monospace; overflow-x: auto; tab-size: 4; }
+.listing i { color: #5c6670; font-style: normal; user-select: none; }
+.listing em { font-family: system-ui, sans-serif; white-space: pre-wrap; }
+.listing mark.passed { background: #dcf3e6; }
+.listing mark.failed { background: #fbd9d6; }
+.listing mark.skipped { background: #fbefc9; }
 @media print { header, span { print-color-adjust: exact; } nav { display: none; } }
 </style>
 )";
@@ -102,6 +108,20 @@ std::string table_html(const Table& table, std::string_view caption) {
   return html + "</tbody></table></div>\n";
 }
 
+std::string listing_html(const Listing& listing) {
+  std::string html = fmt::format("<details><summary>{}</summary>\n<pre class=\"listing\">",
+                                 escape_markup(listing.title));
+  for (std::size_t i = 0; i < listing.lines.size(); ++i) {
+    const Listing::Line& line = listing.lines[i];
+    std::string text = escape_markup(line.text);
+    if (line.verdict != Verdict::none)
+      text = fmt::format(R"(<mark class="{}">{}</mark>)", to_text(line.verdict), text);
+    if (!line.remark.empty()) text += fmt::format("  <em>◂ {}</em>", escape_markup(line.remark));
+    html += fmt::format("<i>{:>5} {:>11}  </i>{}\n", i + 1, escape_markup(line.count), text);
+  }
+  return html + "</pre></details>\n";
+}
+
 std::string section_html(const Section& section, std::size_t number) {
   std::string html = fmt::format("<section id=\"section-{}\">\n", number);
   if (!section.title.empty() || section.verdict != Verdict::none) {
@@ -120,6 +140,7 @@ std::string section_html(const Section& section, std::size_t number) {
     html += fmt::format("<details><summary>{}</summary>\n{}</details>\n",
                         escape_markup(table.title), table_html(table, ""));
   }
+  for (const Listing& listing : section.listings) html += listing_html(listing);
   return html + "</section>\n";
 }
 
