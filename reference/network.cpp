@@ -137,7 +137,8 @@ void inspect_arp(const Rules& rules, const Station& from, const Station& to) {
 }
 
 // Returns the payload, or nothing if the UDP length does not fit the frame.
-ByteView inspect_udp(const Rules& rules, const Station& from, const Station& to) {
+ByteView inspect_udp(const Rules& rules, const Station& from, const Station& to,
+                     bool needs_checksum) {
   const ByteView frame = rules.frame;
   const std::size_t udp_bytes = read_big_endian(frame, kUdpStart + 4, 2);
   rules.field("Ethernet type", 12, 2, kIpType);
@@ -154,7 +155,8 @@ ByteView inspect_udp(const Rules& rules, const Station& from, const Station& to)
   rules.require("UDP length of 8 or more", udp_bytes >= 8 ? 1 : 0, 1);
   rules.length(std::max(kUdpStart + udp_bytes, kPaddedBytes) + kFcsBytes);
   if (udp_bytes < 8 || kUdpStart + udp_bytes > frame.size()) return {};
-  rules.checksum("UDP checksum", kUdpStart + 6, udp_checksum(frame, udp_bytes));
+  if (needs_checksum || read_big_endian(frame, kUdpStart + 6, 2) != 0)
+    rules.checksum("UDP checksum", kUdpStart + 6, udp_checksum(frame, udp_bytes));
   return frame.subspan(kPayloadStart, udp_bytes - 8);
 }
 
@@ -184,7 +186,8 @@ Bytes arp_request(const Station& from, std::uint32_t wanted_ip) {
 
 Bytes arp_reply(const Station& from, const Station& to) { return arp_frame(2, from, to); }
 
-Inspection inspect(ByteView frame, const Station& from, const Station& to) {
+Inspection inspect(ByteView frame, const Station& from, const Station& to,
+                   bool needs_udp_checksum) {
   Inspection result;
   if (frame.size() < kPaddedBytes + kFcsBytes) {
     result.violation = fmt::format("Ethernet frame length is {}, under 64 bytes", frame.size());
@@ -198,7 +201,7 @@ Inspection inspect(ByteView frame, const Station& from, const Station& to) {
     inspect_arp(rules, from, to);
   } else {
     result.kind = Inspection::Kind::udp;
-    result.payload = inspect_udp(rules, from, to);
+    result.payload = inspect_udp(rules, from, to, needs_udp_checksum);
   }
   const std::size_t covered_bytes = frame.size() - kFcsBytes;
   rules.field("FCS", covered_bytes, kFcsBytes, fcs_as_big_endian(frame.first(covered_bytes)));

@@ -27,7 +27,9 @@ struct Inspection {
   std::string violation;  ///< The first field that is wrong, with the value found and expected.
 };
 
-/// Holds a frame against the Ethernet, ARP, IPv4 and UDP rules, for these two stations.
-Inspection inspect(ByteView frame, const Station& from, const Station& to);
+/// Holds a frame against the Ethernet, ARP, IPv4 and UDP rules, for these two stations. Unless
+/// `needs_udp_checksum`, that field may be 0 for none.
+Inspection inspect(ByteView frame, const Station& from, const Station& to,
+                   bool needs_udp_checksum = true);
 
 }  // namespace daqloop::reference

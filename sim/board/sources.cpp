@@ -8,6 +8,7 @@
 
 #include "daqloop/core/error.hpp"
 #include "daqloop/core/files.hpp"
+#include "daqloop/core/parameters.hpp"
 #include "daqloop/sim/board/cache.hpp"
 #include "daqloop/sim/board/connections.hpp"
 #include "daqloop/sim/board/definitions.hpp"
@@ -115,6 +116,7 @@ struct Merged {
   RtlSources sources;
   /// Of a file that is named after one of our modules, which still runs.
   std::optional<fs::path> misnamed;
+  std::set<std::string> their_names;
 };
 
 // What this board does not use is left out: it would not be tested, and may need another board's
@@ -132,7 +134,7 @@ Merged merge(const std::string& top, std::vector<SourceFile> files,
   std::erase_if(unused, [&](const std::string& name) { return used.contains(name); });
   for (SourceFile& file : files) remove_definitions(file.text, unused);
 
-  Merged merged{{.files = std::move(files)}};
+  Merged merged{{.files = std::move(files)}, {}, their_names};
   for (const std::string& name : used) {
     if (our_names.contains(name) && their_names.contains(name))
       merged.sources.replaced_modules.push_back(name);
@@ -203,7 +205,15 @@ RtlSources assemble(const BoardRecipe& recipe, const std::vector<SourceFile>& ou
   Merged merged = merge(recipe.top, ours, their_files);
   RtlSources& sources = merged.sources;
   refuse_encrypted(sources.files);
-  if (sources.replaced_modules.empty()) {
+  if (const std::string& name = recipe.foreign_module; !name.empty()) {
+    if (!merged.their_names.contains(name)) {
+      throw InputError("{}: does not define the scenario's module {}.{}",
+                       recipe.replacements.string(), name,
+                       suggestion(name, {merged.their_names.begin(), merged.their_names.end()}));
+    }
+    std::erase(sources.replaced_modules, name);
+    sources.replaced_modules.insert(sources.replaced_modules.begin(), name);
+  } else if (sources.replaced_modules.empty()) {
     throw InputError("{}: replaces nothing: no file in it defines a module that {} uses",
                      recipe.replacements.string(), recipe.top);
   }
@@ -276,6 +286,7 @@ bool is_meant_for_board(const BoardRecipe& recipe) {
   const UserRtl theirs = read_user_rtl(recipe.replacements, ours);
   const Merged merged =
       merge(recipe.top, ours, joined(theirs.files, VhdlDesign(theirs, ours).verilog()));
+  if (!recipe.foreign_module.empty()) return merged.their_names.contains(recipe.foreign_module);
   return merged.misnamed || !merged.sources.replaced_modules.empty();
 }
 

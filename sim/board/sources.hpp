@@ -28,6 +28,7 @@ std::string listed_path(const SourceFile& file);
 /// The recipe's RTL, with its replacements made. Throws InputError as build_board() says.
 RtlSources read_rtl(const BoardRecipe& recipe);
 /// Whether the replacements define a module that this board uses, or have a file named after one.
+/// For a foreign board: whether they define its module.
 bool is_meant_for_board(const BoardRecipe& recipe);
 /// Writes the files under their names. Throws MachineError on failure.
 void write_copies(const std::filesystem::path& folder, const std::vector<SourceFile>& files);
