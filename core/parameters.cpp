@@ -136,7 +136,8 @@ Parameter Parameter::paths(std::string name, Owner owner, std::string meaning) {
 }
 
 std::string Parameter::accepted() const {
-  if (std::holds_alternative<Texts>(fallback)) return "a file name, or a list of them";
+  if (std::holds_alternative<Texts>(fallback))
+    return is_path ? "a file name, or a list of them" : "a list of text";
   if (std::holds_alternative<bool>(fallback)) return "true or false";
   if (std::holds_alternative<std::string>(fallback)) {
     if (choices.empty()) return is_path ? "a file name" : "text";

@@ -12,6 +12,7 @@ class Simulator {
 
   /// A crash or a hang of the process comes back as a fault in the report.
   QuantumReport run(const Quantum& quantum);
+  [[nodiscard]] std::uint64_t now_ps() const { return now_ps_; }
 
  private:
   ChildProcess process_;

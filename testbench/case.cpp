@@ -4,6 +4,7 @@
 
 #include "daqloop/testbench/comparison.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
+#include "daqloop/testbench/loop/resets.hpp"
 #include "daqloop/testbench/replay/fault.hpp"
 
 namespace daqloop::testbench {
@@ -58,8 +59,9 @@ Result run_case(const Case& planned, const Chains& chains) {
 
   Result result = blank_result(planned, parameters);
   Probe probe(planned.probe);
-  chain.run({parameters, planned.backend, planned.rtl_folder, capture_path(planned, parameters)},
-            result);
+  Resets::run(parameters, result, [&](Parameters& used, Result& found) {
+    chain.run({used, planned.backend, planned.rtl_folder, capture_path(planned, used)}, found);
+  });
   locate_fault(probe, result);
   result.coverage = std::move(probe.coverage);
   result.parameters = values_of(parameters);

@@ -7,6 +7,7 @@
 
 #include "daqloop/core/files.hpp"
 #include "daqloop/formats/text_file.hpp"
+#include "daqloop/testbench/range.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -67,28 +68,67 @@ Value to_value(const toml::node& node, const std::string& name, const std::strin
   throw InputError("{}: {}: no parameter takes a date, a time or a table", origin, name);
 }
 
+// Nothing for a section.
+std::optional<Range> to_range(const toml::node& node, const std::string& name,
+                              const std::string& origin) {
+  const toml::table* table = node.as_table();
+  if (table == nullptr ||
+      !(table->contains("min") || table->contains("max") || table->contains("one_of")))
+    return std::nullopt;
+  Range range;
+  if (const toml::array* choices = (*table)["one_of"].as_array();
+      choices != nullptr && table->size() == 1) {
+    range.kind = Range::Kind::one_of;
+    for (const toml::node& choice : *choices)
+      range.values.push_back(to_value(choice, name, origin));
+    return range;
+  }
+  const std::string scale = (*table)["scale"].value_or("");
+  const bool has_scale = scale == "log" || scale == "linear";
+  if (!table->contains("min") || !table->contains("max") || table->size() != (has_scale ? 3 : 2)) {
+    throw InputError(
+        "{}: {}: a range is {{ min = A, max = B }}, which may have scale = \"log\", or {{ one_of = "
+        "[A, B, C] }}",
+        origin, name);
+  }
+  if (scale == "log") range.kind = Range::Kind::logarithmic;
+  for (const char* end : {"min", "max"})
+    range.values.push_back(to_value(*table->get(end), name, origin));
+  return range;
+}
+
+/// A setting that has a range holds no value until that is drawn.
+struct Written {
+  std::map<std::string, Setting> settings;
+  std::map<std::string, Range> ranges;
+};
+
 void flatten(const toml::table& table, const std::string& prefix, const fs::path& file,
-             std::map<std::string, Setting>& settings) {
+             Written& written) {
   for (const auto& [key, node] : table) {
     const std::string name = prefix + std::string(key.str());
     const std::string origin = place(file, key.source());
-    if (const toml::table* inner = node.as_table()) {
-      flatten(*inner, name + ".", file, settings);
-    } else if (!settings.emplace(name, Setting{to_value(node, name, origin), origin}).second) {
-      throw InputError("{}: {} is set twice", origin, name);
+    const std::optional<Range> range = to_range(node, name, origin);
+    if (const toml::table* inner = node.as_table(); inner != nullptr && !range) {
+      flatten(*inner, name + ".", file, written);
+      continue;
     }
+    if (range) written.ranges.emplace(name, *range);
+    const Setting setting{range ? Value(Texts()) : to_value(node, name, origin), origin};
+    if (!written.settings.emplace(name, setting).second)
+      throw InputError("{}: {} is set twice", origin, name);
   }
 }
 
-std::map<std::string, Setting> read_settings(const fs::path& file) {
-  std::map<std::string, Setting> settings;
+Written read_settings(const fs::path& file) {
+  Written written;
   try {
-    flatten(toml::parse(formats::read_text(file)), "", file, settings);
+    flatten(toml::parse(formats::read_text(file)), "", file, written);
   } catch (const toml::parse_error& error) {
     throw InputError("{}: not a scenario in TOML: {}", place(file, error.source()),
                      error.description());
   }
-  return settings;
+  return written;
 }
 
 // Takes one of the keys that describe the file itself.
@@ -131,8 +171,9 @@ void locate_file(std::string& name, const std::string& key, const std::string& o
 
 void locate_files(Case& planned, const Chain& chain, const ParameterTable& table,
                   const fs::path& scenario_folder) {
-  const bool takes_folders = chain.streaming && chain.streaming->takes_folders;
   for (const Parameter& parameter : table) {
+    const bool takes_folders =
+        parameter.name.ends_with(".rtl") || (chain.streaming && chain.streaming->takes_folders);
     const auto found = planned.settings.find(parameter.name);
     if (!parameter.is_path || found == planned.settings.end()) continue;
     auto& [value, origin] = found->second;
@@ -187,26 +228,86 @@ bool has_key(const ParameterTable& table, const std::string& name) {
                      [&](const Parameter& row) { return row.name == name; });
 }
 
+// Nothing unless the value of "key=value" is a range.
+std::optional<std::pair<std::string, Range>> parse_range(const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos) return std::nullopt;
+  const std::string name(formats::trim(std::string_view(text).substr(0, equals)));
+  try {
+    const toml::table parsed = toml::parse("value " + text.substr(equals));
+    if (const std::optional<Range> range = to_range(*parsed.get("value"), name, "--set"))
+      return {{name, *range}};
+  } catch (const toml::parse_error&) {  // Not TOML, so it is a bare string.
+  }
+  return std::nullopt;
+}
+
+void check(const Written& written, const ParameterTable& table) {
+  Parameters parameters(table);
+  for (const auto& [name, setting] : written.settings) {
+    const auto range = written.ranges.find(name);
+    range != written.ranges.end() ? range->second.check(parameters, name, setting.origin)
+                                  : parameters.set(name, setting.value, setting.origin);
+  }
+}
+
+void apply_override(const std::string& text, const ParameterTable& table,
+                    const ParameterTable& other_keys, Written& written) {
+  const auto range = parse_range(text);
+  auto [name, setting] =
+      range ? std::pair(range->first, Setting{{}, "--set"}) : parse_override(text, table);
+  if (!has_key(table, name) && has_key(other_keys, name)) return;
+  written.settings[name] = std::move(setting);
+  written.ranges.erase(name);
+  if (range) written.ranges.insert(*range);
+}
+
+// Returns the seed.
+std::int64_t draw_ranges(Written& written, const ParameterTable& table,
+                         std::optional<std::int64_t> seed) {
+  Parameters parameters(table);
+  Setting& chosen =
+      written.settings.try_emplace("run.seed", Setting{parameters.value("run.seed"), "--seed"})
+          .first->second;
+  if (seed) chosen = {*seed, "--seed"};
+  parameters.set("run.seed", chosen.value, chosen.origin);
+  const std::int64_t used = parameters.integer("run.seed");
+  chosen.value = used;
+  for (const auto& [name, range] : written.ranges)
+    written.settings.at(name).value = range.draw(used, *parameters.find(name));
+  return used;
+}
+
 }  // namespace
 
 const Chain& chain_of_scenario(const fs::path& file, const Chains& chains) {
-  std::map<std::string, Setting> settings = read_settings(file);
-  return take_chain(settings, file, chains);
+  Written written = read_settings(file);
+  return take_chain(written.settings, file, chains);
 }
 
 Case load_scenario(const fs::path& file, const std::vector<std::string>& overrides,
-                   const Chains& chains, const ParameterTable& other_keys) {
-  std::map<std::string, Setting> settings = read_settings(file);
+                   const Chains& chains, const ParameterTable& other_keys,
+                   std::optional<std::int64_t> seed) {
+  Written written = read_settings(file);
+  std::map<std::string, Setting>& settings = written.settings;
   const Chain& chain = take_chain(settings, file, chains);
   const auto description = take<std::string>(settings, "description", "text");
 
   const ParameterTable table = scenario_parameters(chain);
-  // What the file says must be sound even where it is overridden.
-  Parameters as_written(table);
-  for (const auto& [name, setting] : settings) as_written.set(name, setting.value, setting.origin);
-  for (const std::string& text : overrides) {
-    auto [name, setting] = parse_override(text, table);
-    if (has_key(table, name) || !has_key(other_keys, name)) settings[name] = std::move(setting);
+  for (const auto& [name, setting] : settings) {
+    if (name.starts_with("foreign.") && !has_key(table, "foreign.top")) {
+      throw InputError("{}: {}: the chain {} takes no foreign board; --rtl can replace its top",
+                       setting.origin, name, chain.name);
+    }
+  }
+  check(written, table);  // What the file says must be sound even where it is overridden.
+  for (const std::string& text : overrides) apply_override(text, table, other_keys, written);
+  std::int64_t used_seed = 0;
+  try {
+    check(written, table);
+    used_seed = draw_ranges(written, table, seed);
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", file.string(), error.what());
   }
 
   Case planned{.name = file.stem().string(),
@@ -217,8 +318,11 @@ Case load_scenario(const fs::path& file, const std::vector<std::string>& overrid
   try {
     resolve(planned, chain);
   } catch (const InputError& error) {
-    if (std::string_view(error.what()).starts_with(file.string())) throw;
-    throw InputError("{}: {}", file.string(), error.what());
+    const bool names_file = std::string_view(error.what()).starts_with(file.string());
+    throw InputError("{}{}{}", names_file ? "" : file.string() + ": ", error.what(),
+                     written.ranges.empty()
+                         ? ""
+                         : fmt::format(" (with the ranges drawn from seed {})", used_seed));
   }
   return planned;
 }
@@ -254,7 +358,8 @@ std::pair<std::string, Setting> parse_override(const std::string& text,
   const bool takes_text =
       takes_list || (row != table.end() && std::holds_alternative<std::string>(row->fallback));
 
-  Setting setting{takes_list ? Value(split_file_names(bare)) : Value(bare), "--set"};
+  Setting setting{takes_list && row->is_path ? Value(split_file_names(bare)) : Value(bare),
+                  "--set"};
   try {
     const toml::table parsed = toml::parse("value = " + bare);
     const toml::node& node = *parsed.get("value");

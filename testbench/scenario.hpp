@@ -1,5 +1,6 @@
 #pragma once
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,8 +12,10 @@ namespace daqloop::testbench {
 /// Reads a scenario as a case named after the file, and applies `overrides`, each "key=value".
 /// Throws InputError with the file, line, column and cause for anything in it that cannot run.
 /// An override for one of `other_keys` is passed over if the scenario's chain has no such key.
+/// Ranges are drawn from `seed`, or else from run.seed; the case's settings hold the one used.
 Case load_scenario(const std::filesystem::path& file, const std::vector<std::string>& overrides,
-                   const Chains& chains, const ParameterTable& other_keys = {});
+                   const Chains& chains, const ParameterTable& other_keys = {},
+                   std::optional<std::int64_t> seed = {});
 
 /// The chain that a scenario names. Throws InputError as load_scenario() does.
 const Chain& chain_of_scenario(const std::filesystem::path& file, const Chains& chains);

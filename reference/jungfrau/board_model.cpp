@@ -118,7 +118,7 @@ void ModuleModel::take_sample(const Pins& pins, ByteView converted,
 
 Datagram ModuleModel::datagram(std::size_t packet) const {
   const std::uint32_t link = settings_.links == 2 && packet >= 64 ? 1 : 0;
-  Datagram made{link, settings_.next_frame + frames_ - 1, packet};
+  Datagram made{link, settings_.next_frame + frames_ - 1, packet, {}, cycle_in_play_};
   const std::uint64_t values[] = {made.frame,
                                   settings_.exposure_100ns,
                                   packet - 64 * link,

@@ -25,6 +25,7 @@ struct Datagram {
   std::uint64_t frame = 0;
   std::size_t packet = 0;  ///< Of the module: it holds rows 4 x packet and the next three.
   Bytes payload;
+  std::size_t cycle = 0;  ///< That completed it, from the start of the stimulus.
 };
 
 struct GroupStart {

@@ -57,6 +57,10 @@ class Platform : public sc_core::sc_module {
       send_frame(cables_.at(link).host_tx, frame, picoseconds(), picoseconds());
       report.host_frame_fates.push_back(cables_[link].to_board.take_log().at(0).fate);
     }
+    if (quantum.reset_ps > 0) {  // What is on the links belongs to the run that ends here.
+      for (Inbox& inbox : board_.rx) inbox.take_until(UINT64_MAX);
+      for (Cable& cable : cables_) cable.host_rx.take_until(UINT64_MAX);
+    }
     board_.run(quantum, report);
 
     report.now_ps = picoseconds();

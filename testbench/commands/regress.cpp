@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <set>
 
 #include "daqloop/core/files.hpp"
-#include "daqloop/sim/board/sources.hpp"
 #include "daqloop/testbench/commands/common.hpp"
+#include "daqloop/testbench/commands/plan.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/output/folder.hpp"
 #include "daqloop/testbench/output/render.hpp"
@@ -16,88 +15,12 @@
 #include "daqloop/testbench/release/shard.hpp"
 #include "daqloop/testbench/replay/explain.hpp"
 #include "daqloop/testbench/runner.hpp"
-#include "daqloop/testbench/scenario.hpp"
 
 namespace daqloop::testbench {
 namespace {
 
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
-
-ParameterTable keys_of_all(const std::vector<fs::path>& files, const Chains& chains) {
-  std::set<const Chain*> used;
-  for (const fs::path& file : files) used.insert(&chain_of_scenario(file, chains));
-  ParameterTable keys;
-  for (const Chain* chain : used) {
-    for (Parameter& key : chain->parameters()) keys.push_back(std::move(key));
-  }
-  return keys;
-}
-
-// The user's modules go to the boards that they are meant for. If there is none, they go to all,
-// and the builder says that they replace nothing.
-void hand_out_rtl(std::vector<Case>& cases, const fs::path& folder, const Chains& chains) {
-  std::set<std::string> meant;
-  std::set<std::string> simulated;
-  for (const Case& planned : cases) {
-    const Chain& chain = chain_named(chains, planned.chain, planned.name);
-    if (!runs_rtl(resolve(planned, chain)) || !planned.skip_reason.empty()) continue;
-    sim::BoardRecipe recipe = chain.board;
-    recipe.replacements = folder;
-    if (simulated.insert(chain.name).second && sim::is_meant_for_board(recipe))
-      meant.insert(chain.name);
-  }
-  for (Case& planned : cases) {
-    if (meant.empty() || meant.contains(planned.chain)) planned.rtl_folder = folder.string();
-  }
-}
-
-// Reads and checks every scenario before any runs.
-std::vector<Case> plan(const std::vector<fs::path>& paths, const Options& options,
-                       const Chains& chains) {
-  std::vector<Case> cases;
-  CaseNames names;
-  bool uses_rtl = false;
-  const std::vector<fs::path> files = find_scenarios(paths);
-  const ParameterTable keys = keys_of_all(files, chains);
-  for (const fs::path& file : files) {
-    Case planned = load_scenario(file, options.overrides, chains, keys);
-    planned.scenario_file = file.string();
-    planned.overrides = options.overrides;
-    const bool was_named = std::find(paths.begin(), paths.end(), file) != paths.end();
-    if ((options.no_skips || was_named) && !planned.skip_reason.empty()) {
-      throw InputError("{}: {}", file.string(), planned.skip_reason);
-    }
-    const Chain& chain = chain_named(chains, planned.chain, file.string());
-    const Parameters parameters = resolve(planned, chain);
-    uses_rtl = uses_rtl || (runs_rtl(parameters) && planned.skip_reason.empty());
-
-    const std::string name = planned.name;
-    for (std::size_t i = 0; i < options.seeds; ++i) {
-      const auto seed =
-          static_cast<std::int64_t>(options.seed.value_or(parameters.integer("run.seed")) + i);
-      planned.settings["run.seed"] = {seed, "--seed"};
-      if (i == 0 || i + 1 == options.seeds) resolve(planned, chain);
-      planned.name = names.unique(options.seeds > 1 ? fmt::format("{}-seed{}", name, seed) : name);
-      cases.push_back(planned);
-    }
-  }
-  if (!options.rtl.empty()) hand_out_rtl(cases, options.rtl, chains);
-  if (uses_rtl) return cases;
-  for (const Case& planned : cases) {
-    const Parameters parameters =
-        resolve(planned, chain_named(chains, planned.chain, planned.name));
-    if (!runs_rtl(parameters)) refuse_rtl_settings(parameters, true);
-  }
-  if (options.waveform) {
-    throw InputError("--waveform {}: no scenario runs the RTL", *options.waveform);
-  }
-  if (!options.rtl.empty()) {
-    throw InputError("--rtl {}: no scenario runs the RTL, so it would not be tested",
-                     options.rtl.string());
-  }
-  return cases;
-}
 
 // On a terminal only, and erased by whatever is printed next.
 void draw_progress(std::size_t ended, std::size_t planned) {
@@ -197,7 +120,7 @@ bool run_planned(std::string command, std::vector<Case> cases, bool by_case, con
 bool run(const fs::path& scenario, const Options& options, const Chains& chains) {
   set_aside_verdict(options.out);
   open_input(scenario);
-  return run_planned("run", plan({scenario}, options, chains), false, options, chains);
+  return run_planned("run", plan_cases({scenario}, options, chains), false, options, chains);
 }
 
 bool regress(std::vector<fs::path> paths, const Options& options, const Chains& chains) {
@@ -210,14 +133,8 @@ bool regress(std::vector<fs::path> paths, const Options& options, const Chains& 
     throw;
   }
   set_aside_verdict(options.out);
-  if (paths.empty()) {
-    paths.push_back(install_root() / "share/daqloop/scenarios");
-    if (!is_directory(paths[0])) {
-      throw MachineError("{}: the shipped scenarios are missing: install daqloop again",
-                         paths[0].string());
-    }
-  }
-  return run_planned("regress", shard_of(plan(paths, options, chains), options.shard), true,
+  return run_planned("regress",
+                     shard_of(plan_cases(std::move(paths), options, chains), options.shard), true,
                      options, chains, baseline);
 }
 

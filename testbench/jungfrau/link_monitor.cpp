@@ -30,6 +30,7 @@ std::optional<Datagram> LinkMonitor::observe(const sim::Departure& departure) {
   }
   ledger_.data.add(departure.fate);
   end_ps_ = departure.end_ps;
+  latency_.sent(ledger_.data.sent, end_ps_);
   if (due.frame == first_frame_) {
     first_frame_end_ps_ = end_ps_;
     ++in_first_frame_;

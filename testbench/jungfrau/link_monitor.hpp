@@ -3,6 +3,7 @@
 
 #include "daqloop/reference/jungfrau/board_model.hpp"
 #include "daqloop/testbench/jungfrau/ledger.hpp"
+#include "daqloop/testbench/loop/latency.hpp"
 #include "daqloop/testbench/loop/session.hpp"
 
 namespace daqloop::testbench::jungfrau {
@@ -20,7 +21,10 @@ class LinkMonitor {
   LinkMonitor(std::string name, const LinkEnds& ends, WireChecks& checks)
       : name_(std::move(name)), ends_(ends), checks_(checks) {}
 
-  void expect(reference::jungfrau::Datagram datagram) { expected_.push_back(std::move(datagram)); }
+  void expect(reference::jungfrau::Datagram datagram, std::uint64_t made_ps) {
+    expected_.push_back(std::move(datagram));
+    latency_.made(ledger_.data.sent + expected_.size(), made_ps);
+  }
   /// The model's datagram, if the frame carried it.
   std::optional<reference::jungfrau::Datagram> observe(const sim::Departure& departure);
   void observe_arp_request(const sim::Fate& fate);
@@ -33,6 +37,7 @@ class LinkMonitor {
   /// Of pixel words, from its first datagram's start to its last one's end.
   [[nodiscard]] double payload_gbps() const;
   [[nodiscard]] const PortLedger& ledger() const { return ledger_; }
+  [[nodiscard]] const LatencyLog& latency() const { return latency_; }
   [[nodiscard]] const LinkEnds& ends() const { return ends_; }
 
  private:
@@ -44,6 +49,7 @@ class LinkMonitor {
   WireChecks& checks_;
   std::deque<reference::jungfrau::Datagram> expected_;
   PortLedger ledger_;
+  LatencyLog latency_;
   bool owes_arp_reply_ = false;
   std::uint64_t first_frame_ = 0;
   std::uint64_t in_first_frame_ = 0;  // Datagrams.

@@ -67,6 +67,7 @@ void judge_throughput(const Parameters& parameters, const Modules& modules, cons
   double cpu_s = 0;
   std::uint32_t high_water = 0;
   std::uint64_t sent = 0;
+  LatencyLog latency;
   for (const ModuleSession& module : modules) {
     for (std::size_t index = 0; index < rig.detector.links; ++index) {
       const LinkMonitor& link = module.links()[index];
@@ -74,6 +75,7 @@ void judge_throughput(const Parameters& parameters, const Modules& modules, cons
           link.datagrams_per_s() * static_cast<double>(rig.detector.links) / kPackets;
       if (std::isnan(rate_hz) || rate_hz < frame_rate_hz) frame_rate_hz = rate_hz;
       payload_gbps += link.payload_gbps();
+      latency.merge(link.latency());
       sent += link.ledger().data.sent;
     }
     if (module.overflowed()) frame_rate_hz = NAN;  // A rate is not held by dropping.
@@ -86,6 +88,7 @@ void judge_throughput(const Parameters& parameters, const Modules& modules, cons
          "frames on the slowest link, per second of simulated time, if none was dropped",
          Check::Bound::at_least});
   }
+  latency.add_metrics(findings);
   findings.metrics["frame_rate_hz"] = frame_rate_hz;
   note_throughput({sent, payload_gbps, high_water, modules[0].now_ps(),
                    cpu_s / static_cast<double>(modules.size())},

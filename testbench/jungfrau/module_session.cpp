@@ -14,7 +14,9 @@ using reference::jungfrau::BoardSettings;
 using reference::jungfrau::Datagram;
 
 constexpr std::uint32_t kBoardLinks = 2;  // With one in use, the other still answers ARP.
+constexpr std::uint32_t kFrames = 0x240;
 constexpr std::uint32_t kGroupsDropped = 0x244;
+constexpr std::uint32_t kStraySamples = 0x24C;
 constexpr std::uint32_t kModuleId = 0x204;
 constexpr std::uint32_t kBusy = 2;     // Of STATUS.
 constexpr std::uint32_t kAbandon = 2;  // Of CONTROL.
@@ -81,6 +83,9 @@ ModuleSession::ModuleSession(const Parameters& parameters,
 
 void ModuleSession::begin(BoardPlan plan) {
   plan.after_reset = register_writes({});
+  plan.after_reset.push_back({kFifoHighWater, 0});
+  for (std::uint32_t address = kFrames; address <= kStraySamples; address += 4)
+    plan.after_reset.push_back({address, 0});
   plan.setup = register_writes(rig_.boards[module_]);
   plan.out_of_range = {{0x200, 0},       {0x200, 3},  {kModuleId, 1 << 16}, {0x208, 1 << 16},
                        {0x20C, 1 << 16}, {0x220, 32}, {kGroupsDropped, 0}};
@@ -130,8 +135,11 @@ void ModuleSession::play(ByteView stimulus) {
 
 void ModuleSession::take(ByteView stimulus, const sim::QuantumReport& report) {
   for (Datagram& datagram :
-       model_.play(is_triggering_in_vain_ ? ByteView() : stimulus, report.dropped_cycles))
-    links_[datagram.link].expect(std::move(datagram));
+       model_.play(is_triggering_in_vain_ ? ByteView() : stimulus, report.dropped_cycles)) {
+    const std::uint64_t made_ps = time_of_ps(datagram.cycle);
+    LinkMonitor& link = links_[datagram.link];
+    link.expect(std::move(datagram), made_ps);
+  }
   for (std::size_t i = 0; i < report.host_frame_fates.size(); ++i)
     links_[asked_links_.at(i)].observe_arp_request(report.host_frame_fates[i]);
   asked_links_.clear();
@@ -143,7 +151,7 @@ void ModuleSession::take(ByteView stimulus, const sim::QuantumReport& report) {
     rig_.host.maybe_put_malformed(sent->payload, rig_.detector.port_of(module_, sent->link));
   }
   for (const reference::jungfrau::GroupStart& group : model_.group_starts())
-    buffer_.see_group(group, now_ps() - kQuantumPs + group.cycle * sim::jungfrau::kCyclePs);
+    buffer_.see_group(group, time_of_ps(group.cycle));
   for (const Bytes& frame : report.arrivals) rig_.host.put_frame(frame);
 }
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -13,32 +14,49 @@ class Expectation {
   Expectation(reference::BoardModel& model, std::size_t cycle_bytes, FrameBook& frames)
       : model_(model), cycle_bytes_(cycle_bytes), frames_(frames) {}
 
-  /// `dropped_cycles` are in order, and count from the start of `stimulus`.
-  std::vector<Bytes> play(ByteView stimulus, std::span<const std::uint64_t> dropped_cycles = {}) {
+  /// `dropped_cycles` are in order, and count from the start of `stimulus`. `made_more` is called
+  /// after each cycle in which made_items() rose.
+  std::vector<Bytes> play(ByteView stimulus, std::span<const std::uint64_t> dropped_cycles = {},
+                          const std::function<void(std::size_t cycle)>& made_more = {}) {
     std::vector<Bytes> payloads;
     for (std::size_t cycle = 0; cycle < stimulus.size() / cycle_bytes_; ++cycle) {
       const bool dropped = !dropped_cycles.empty() && dropped_cycles.front() == cycle;
       if (dropped) dropped_cycles = dropped_cycles.subspan(1);
       model_.take(stimulus.subspan(cycle * cycle_bytes_, cycle_bytes_), dropped, payloads);
+      if (const std::uint64_t before = made_items_; book(payloads) > before && made_more)
+        made_more(cycle);
     }
-    return booked(std::move(payloads));
+    booked_ = 0;
+    return payloads;
   }
 
   std::vector<Bytes> stop() {
     std::vector<Bytes> payloads;
     model_.stop(payloads);
-    return booked(std::move(payloads));
+    book(payloads);
+    booked_ = 0;
+    return payloads;
   }
 
+  /// In payloads; or, of a model that follows its board, in what waits to be sent too.
+  [[nodiscard]] std::uint64_t made_items() const { return made_items_; }
+
  private:
-  std::vector<Bytes> booked(std::vector<Bytes> payloads) {
-    for (const Bytes& payload : payloads) frames_.add(model_.read(payload).value());
-    return payloads;
+  std::uint64_t book(const std::vector<Bytes>& payloads) {
+    for (; booked_ < payloads.size(); ++booked_) {
+      const reference::Payload payload = model_.read(payloads[booked_]).value();
+      frames_.add(payload);
+      items_in_payloads_ += payload.items;
+    }
+    return made_items_ = items_in_payloads_ > 0 ? items_in_payloads_ : model_.made_items(0);
   }
 
   reference::BoardModel& model_;
   std::size_t cycle_bytes_;
   FrameBook& frames_;
+  std::size_t booked_ = 0;  // Of the payloads of the present call.
+  std::uint64_t items_in_payloads_ = 0;
+  std::uint64_t made_items_ = 0;
 };
 
 }  // namespace daqloop::testbench

@@ -26,7 +26,10 @@ void Lockstep::post(HostFrame frame) {
 }
 
 void Lockstep::take(ByteView stimulus, const sim::QuantumReport& report) {
-  if (model_runs_) monitor_.expect(expectation_.play(stimulus, report.dropped_cycles));
+  const auto made_more = [&](std::size_t cycle) {
+    monitor_.latency().made(expectation_.made_items(), time_of_ps(cycle));
+  };
+  if (model_runs_) monitor_.expect(expectation_.play(stimulus, report.dropped_cycles, made_more));
   for (std::size_t i = 0; i < report.host_frame_fates.size(); ++i) {
     monitor_.observe(host_frames_.at(i), report.host_frame_fates[i]);
   }

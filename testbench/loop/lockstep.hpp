@@ -18,6 +18,7 @@ class Lockstep : public BoardSession {
   /// Stimulus that comes after this must have no effect.
   void stop_model() {
     monitor_.expect(expectation_.stop());
+    monitor_.latency().made(expectation_.made_items(), now_ps());
     model_runs_ = false;
   }
 

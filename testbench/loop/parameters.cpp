@@ -24,6 +24,16 @@ ParameterTable loop_parameters() {
       {"board.ip", board_register, std::string("192.0.2.10"), 0, 0,
        "Its address in the simulated frames. The host's is 192.0.2.241."},
 
+      P::number("board.clock_offset_percent", rtl, 0, -90, 900,
+                "Runs the stimulus clock this much faster, with the same data in each cycle."),
+      P::integer("board.random_accesses", rtl, 0, 0, 16,
+                 "Random writes to each setting before the set-up, and random accesses in each 10 "
+                 "µs of the run."),
+      P::integer("board.resets", rtl, 0, 0, 1000,
+                 "Runs that a reset cuts off in mid-traffic, before the one that is judged whole."),
+      P::number("board.reset_within_us", rtl, 100, 0, 1e6,
+                "Each reset comes up to this long after its run's first datagram."),
+
       P::number("link.rate_gbps", link, 10, 0.1, 10, "The line rate, preamble and gap included."),
       P::number("link.latency_us", link, 2, 0, 1000, "One way."),
       P::number("link.stall_percent", link, 0, 0, 90,
@@ -109,6 +119,8 @@ void validate_loop(const Parameters& parameters) {
   const auto is_off = [&](const char* name) {
     return parameters.find(name) == nullptr || parameters.is_default(name);
   };
+  if (is_off("board.resets") && !parameters.is_set("board.resets"))
+    parameters.refuse({"board.reset_within_us"}, "needs board.resets");
   if (is_off("link.pause_percent"))
     parameters.refuse({"link.pause_us"}, "needs link.pause_percent");
   if (is_off("link.reordering_percent") && is_off("link.duplication_percent")) {

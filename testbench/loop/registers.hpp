@@ -19,6 +19,7 @@ inline constexpr std::uint32_t kControl = 0x100;
 inline constexpr std::uint32_t kStatus = 0x104;
 inline constexpr std::uint32_t kStream = 0x108;
 inline constexpr std::uint32_t kResendCycles = 0x114;
+inline constexpr std::uint32_t kDefaultResendCycles = 156'250;
 inline constexpr std::uint32_t kFirstFrame = 0x118;
 inline constexpr std::uint32_t kFirstSequence = 0x11C;
 inline constexpr std::uint32_t kItemsSent = 0x140;  ///< Low word, then high.

@@ -12,7 +12,12 @@ namespace {
 
 using namespace registers;
 
-void start(Lockstep& loop, const BoardPlan& plan, const reference::Station& board) {
+void start(Lockstep& loop, BoardPlan plan, const reference::Station& board) {
+  for (const std::uint32_t address : {kStream, kFirstFrame, kFirstSequence})
+    plan.after_reset.push_back({address, 0});
+  for (std::uint32_t address = kItemsSent; address <= kFifoHighWater; address += 4)
+    plan.after_reset.push_back({address, 0});
+  plan.after_reset.push_back({kResendCycles, kDefaultResendCycles});
   loop.start(plan, {{board, kHostStation}});
   loop.step_until(
       [&] {
@@ -69,6 +74,7 @@ void judge_throughput(const Parameters& parameters, const Lockstep& loop,
   if (const std::int64_t allowed = parameters.integer("check.fifo_growth_entries"); allowed >= 0) {
     findings.checks.push_back(high_water.growth(allowed, overflowed));
   }
+  wire.latency().add_metrics(findings);
   findings.metrics["longest_frame_bytes"] = static_cast<double>(wire.longest_frame_bytes());
 }
 

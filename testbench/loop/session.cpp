@@ -1,10 +1,12 @@
 #include "daqloop/testbench/loop/session.hpp"
 
+#include <cmath>
 #include <cstdio>
 #include <utility>
 
 #include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/loop/registers.hpp"
+#include "daqloop/testbench/loop/resets.hpp"
 #include "daqloop/testbench/replay/probe.hpp"
 
 namespace daqloop::testbench {
@@ -17,7 +19,11 @@ std::uint64_t stall_limit_ps(const Parameters& parameters) {
          2 * (link.latency_ps + link.reordering_ps + link.pause_ps);
 }
 
-sim::PlatformSetup probed(sim::PlatformSetup setup, std::size_t board) {
+sim::PlatformSetup adjusted(sim::PlatformSetup setup, const Parameters& parameters,
+                            std::size_t board) {
+  setup.stimulus_period_ps = std::max<std::uint64_t>(
+      2, std::llround(static_cast<double>(setup.stimulus_period_ps) /
+                      (1 + parameters.number("board.clock_offset_percent") / 100)));
   const ProbeSettings& probe = Probe::current().settings;
   setup.power_up = probe.power_up;
   setup.mutant = probe.mutant;
@@ -27,6 +33,18 @@ sim::PlatformSetup probed(sim::PlatformSetup setup, std::size_t board) {
                       probe.first_cycle, probe.last_cycle};
   }
   return setup;
+}
+
+std::unique_ptr<sim::Simulator> simulator_for(const sim::PlatformSetup& setup, std::size_t board) {
+  std::unique_ptr<sim::Simulator> kept =
+      Resets::current() != nullptr ? Resets::current()->take(board) : nullptr;
+  return kept ? std::move(kept) : std::make_unique<sim::Simulator>(setup);
+}
+
+// Of every size, so that some lie within any register's range.
+std::uint32_t random_word(Random& random) {
+  const auto word = static_cast<std::uint32_t>(random.bits());
+  return word >> random.below(32);
 }
 
 }  // namespace
@@ -49,24 +67,33 @@ void WireCapture::close() {
 
 BoardSession::BoardSession(const Parameters& parameters, const sim::PlatformSetup& setup,
                            WireCapture& capture)
-    : quantum_cycles_(std::max<std::uint64_t>(1, kQuantumPs / setup.stimulus_period_ps)),
+    : board_(Probe::current().boards++),
+      setup_(adjusted(setup, parameters, board_)),
+      quantum_cycles_(std::max<std::uint64_t>(1, kQuantumPs / setup_.stimulus_period_ps)),
       stall_limit_ps_(stall_limit_ps(parameters)),
-      board_(Probe::current().boards++),
-      simulator_(probed(setup, board_)),
-      capture_(capture) {}
+      simulator_(simulator_for(setup_, board_)),
+      random_accesses_(parameters.integer("board.random_accesses")),
+      random_(setup.seed, "register accesses"),
+      capture_(capture) {
+  now_ps_ = last_traffic_ps_ = last_progress_ps_ = simulator_->now_ps();
+}
 
 BoardSession::~BoardSession() {
   Probe& probe = Probe::current();
   try {
-    if (!probe.settings.waveform_file.empty()) {
-      simulator_.run({.ends_waveform = true});
+    if (Resets* resets = Resets::current(); resets != nullptr && resets->is_cutting_off()) {
+      resets->reset(board_, std::move(simulator_), setup_,
+                    {quantum_cycles_, std::move(stimulus_at_reset_), {}, std::move(outbox_)},
+                    due_.size() - accesses_.size());
+    } else if (!probe.settings.waveform_file.empty()) {
+      simulator_->run({.ends_waveform = true});
     } else if (probe.settings.variant == sim::Variant::covered) {
       const TemporaryFolder folder;
-      simulator_.run({.coverage_file = folder.path() / "coverage.dat"});
+      simulator_->run({.coverage_file = folder.path() / "coverage.dat"});
       probe.coverage.push_back(read_file(folder.path() / "coverage.dat"));
     }
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "daqloop: a waveform or coverage was lost: %s\n", error.what());
+    std::fprintf(stderr, "daqloop: a board did not end well: %s\n", error.what());
   }
 }
 
@@ -82,7 +109,12 @@ void BoardSession::start(const BoardPlan& plan, const std::vector<LinkEnds>& lin
   if (const std::uint32_t id = read(kId); id != kIdValue) {
     fail(fmt::format("register ID reads {:#x}, expected {:#x}", id, kIdValue));
   }
-  for (const auto [address, value] : plan.after_reset) queue_expected(address, value);
+  expect_reset_values(plan, static_cast<std::uint32_t>(links.size()));
+  std::vector<std::uint32_t> settings;
+  for (std::uint32_t word = 0; word < 8 * links.size(); ++word)
+    settings.push_back(word / 8 * kLinkStride + kLocalStation + word % 8 * 4);
+  for (const auto [address, value] : plan.setup) settings.push_back(address);
+  write_at_random(std::move(settings));
   for (std::uint32_t link = 0; link < links.size(); ++link) {
     for (const auto& [offset, station] : {std::pair{kLocalStation, links[link].board},
                                           std::pair{kRemoteStation, links[link].host}}) {
@@ -100,6 +132,7 @@ void BoardSession::start(const BoardPlan& plan, const std::vector<LinkEnds>& lin
   refuse(kId, 0);
   queue({.address = kUnused, .refused = true});
   for (const auto [address, value] : plan.out_of_range) refuse(address, value);
+  has_started_ = true;
   write(kControl, 1);
   // Settings are locked during a run. If one of these took, the datagrams would show it too.
   for (std::uint32_t link = 0; link < links.size(); ++link)
@@ -108,12 +141,71 @@ void BoardSession::start(const BoardPlan& plan, const std::vector<LinkEnds>& lin
   step_until([&] { return (read(kStatus) & 1) != 0; }, "STATUS to show the run");
 }
 
+void BoardSession::expect_reset_values(const BoardPlan& plan, std::uint32_t links) {
+  using namespace registers;
+  std::vector<RegisterWrite> values = {{kControl, 0}, {kStatus, 0}};
+  for (std::uint32_t base = 0; base < links * kLinkStride; base += kLinkStride) {
+    for (std::uint32_t word = 0; word < 8; ++word)
+      values.push_back({base + kLocalStation + 4 * word, 0});
+    for (std::uint32_t address = kTxDatagrams; address <= kArpReplies; address += 4)
+      values.push_back({base + address, 0});
+  }
+  values.insert(values.end(), plan.after_reset.begin(), plan.after_reset.end());
+  for (const auto [address, value] : values)
+    post({.address = address}, {.value = value, .when = " straight after a reset"});
+}
+
+// Whatever the ranges are, a write that is taken reads back, and one that is refused changes
+// nothing.
+void BoardSession::write_at_random(std::vector<std::uint32_t> addresses) {
+  for (std::int64_t round = 0; round < random_accesses_; ++round) {
+    for (std::size_t left = addresses.size(); left > 0; --left) {
+      std::swap(addresses[left - 1], addresses[random_.below(left)]);
+      const std::uint32_t address = addresses[left - 1];
+      post({.address = address}, {});
+      post({.address = address, .value = random_word(random_), .is_write = true},
+           {.refusal = std::nullopt});
+      post({.address = address}, {.is_last_value = true, .when = " after a random write"});
+    }
+    if (round % 2 == 1)
+      (void)read(registers::kId);  // So that the queue stays within the stall limit.
+  }
+}
+
+// No read may disturb a run, and no write but to CONTROL may be taken.
+void BoardSession::access_at_random() {
+  for (std::int64_t i = 0; i < random_accesses_; ++i) {
+    const auto address =
+        static_cast<std::uint32_t>(4 * random_.below(random_.chance(0.9) ? 0x100 : 0x400));
+    if (address == registers::kControl || random_.chance(0.5)) {
+      post({.address = address}, {.refusal = std::nullopt});
+    } else {
+      post({.address = address, .value = random_word(random_), .is_write = true},
+           {.refusal = true});
+    }
+  }
+}
+
+// The first board decides for all. If the stimulus ends too soon, the reset comes then.
+void BoardSession::await_reset(ByteView stimulus) {
+  Resets* resets = Resets::current();
+  const std::optional<std::uint64_t> delay_ps =
+      resets != nullptr ? resets->delay_ps() : std::nullopt;
+  if (!delay_ps || board_ != 0 || progress() == 0) return;
+  if (!first_progress_ps_) first_progress_ps_ = now_ps_;
+  if (!stimulus.empty() && now_ps_ + kQuantumPs - *first_progress_ps_ < *delay_ps) return;
+  stimulus_at_reset_.assign(stimulus.begin(), stimulus.end());
+  resets->cut_off();
+}
+
 void BoardSession::step(ByteView stimulus) {
+  await_reset(stimulus);
+  if (is_running_ && !stimulus.empty()) access_at_random();
   for (const sim::LinkFrame& frame : outbox_) capture_.write(now_ps_, frame.bytes);
-  const sim::QuantumReport report = simulator_.run({.stimulus_cycles = quantum_cycles_,
-                                                    .stimulus = {stimulus.begin(), stimulus.end()},
-                                                    .accesses = std::exchange(accesses_, {}),
-                                                    .host_frames = std::exchange(outbox_, {})});
+  const sim::QuantumReport report = simulator_->run({.stimulus_cycles = quantum_cycles_,
+                                                     .stimulus = {stimulus.begin(), stimulus.end()},
+                                                     .accesses = std::exchange(accesses_, {}),
+                                                     .host_frames = std::exchange(outbox_, {})});
   const std::uint64_t progress_before = progress();
   assertions_.agree(report.now_ps / sim::kNetworkPeriodPs - now_ps_ / sim::kNetworkPeriodPs);
   for (const std::string& fault : report.faults) assertions_.differ("{}", fault);
@@ -139,16 +231,18 @@ void BoardSession::take_replies(const std::vector<sim::RegisterAccess>& replies)
   for (const sim::RegisterAccess& reply : replies) {
     const Due due = due_.at(0);
     due_.pop_front();
-    registers_.expect(reply.refused == due.refusal,
+    registers_.expect(reply.refused == due.refusal.value_or(reply.refused),
                       "by cycle {}: the board {} a {} of register {:#05x}", cycle(),
                       reply.refused ? "refused" : "should have refused",
                       reply.is_write ? "write" : "read", reply.address);
-    if (reply.is_write) continue;
-    read_values_[reply.address] = reply.value;
-    if (due.value) {
-      registers_.expect(reply.value == *due.value,
-                        "by cycle {}: register {:#05x} reads {:#x}, expected {:#x}", cycle(),
-                        reply.address, reply.value, *due.value);
+    const std::optional<std::uint32_t> value =
+        due.is_last_value ? last_read(reply.address) : due.value;
+    if (!reply.is_write || (!due.refusal && !reply.refused))
+      read_values_[reply.address] = reply.value;
+    if (value) {
+      registers_.expect(reply.value == *value,
+                        "by cycle {}: register {:#05x} reads {:#x}{}, expected {:#x}", cycle(),
+                        reply.address, reply.value, due.when, *value);
     }
   }
 }
@@ -173,9 +267,15 @@ void BoardSession::step_until(const std::function<bool()>& done, std::string_vie
   }
 }
 
-void BoardSession::queue(const sim::RegisterAccess& access) {
+void BoardSession::post(const sim::RegisterAccess& access, const Due& due) {
   accesses_.push_back(access);
-  due_.push_back({.refusal = access.refused});
+  due_.push_back(due);
+}
+
+void BoardSession::queue(const sim::RegisterAccess& access) {
+  post(access, {.refusal = access.refused});
+  if (has_started_ && access.is_write && access.address == registers::kControl)
+    is_running_ = (access.value & 1) != 0;
   if (access.is_write && !access.refused) queue_expected(access.address, access.value);
 }
 
@@ -184,8 +284,7 @@ void BoardSession::write(std::uint32_t address, std::uint64_t value) {
 }
 
 void BoardSession::queue_expected(std::uint32_t address, std::uint32_t value) {
-  accesses_.push_back({.address = address});
-  due_.push_back({.value = value});
+  post({.address = address}, {.value = value});
 }
 
 std::uint32_t BoardSession::read(std::uint32_t address) {

@@ -1,9 +1,11 @@
 #pragma once
 #include <deque>
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "daqloop/core/files.hpp"
+#include "daqloop/core/random.hpp"
 #include "daqloop/formats/capture.hpp"
 #include "daqloop/reference/network.hpp"
 #include "daqloop/sim/simulator.hpp"
@@ -59,6 +61,10 @@ class BoardSession {
   /// A write is read back, and must have taken. With `refused` set, the board must refuse it.
   void queue(const sim::RegisterAccess& access);
   void write(std::uint32_t address, std::uint64_t value);
+  /// A write that is not read back.
+  void write_blind(std::uint32_t address, std::uint32_t value) {
+    post({.address = address, .value = value, .is_write = true}, {});
+  }
   /// A read that must give this value.
   void queue_expected(std::uint32_t address, std::uint32_t value);
   /// The last answer for this address, once all queued accesses are done.
@@ -77,6 +83,10 @@ class BoardSession {
   /// It enters the link as the next quantum starts, whose report has its fate.
   void send(Bytes frame, std::uint32_t link = 0) { outbox_.push_back({std::move(frame), link}); }
   Comparison& register_checks() { return registers_; }
+  /// When a cycle of the quantum that take() is given began.
+  [[nodiscard]] std::uint64_t time_of_ps(std::size_t cycle) const {
+    return now_ps_ - (quantum_cycles_ - cycle) * setup_.stimulus_period_ps;
+  }
   virtual void take(ByteView stimulus, const sim::QuantumReport& report) = 0;
   /// Rises with each payload that is sent, or acknowledged, for the first time.
   [[nodiscard]] virtual std::uint64_t progress() const = 0;
@@ -84,19 +94,35 @@ class BoardSession {
 
  private:
   struct Due {
-    bool refusal = false;
-    std::optional<std::uint32_t> value;  ///< Of a read, if it is known.
+    std::optional<bool> refusal = false;      ///< Nothing if it may go either way.
+    std::optional<std::uint32_t> value = {};  ///< Of a read, if it is known.
+    bool is_last_value =
+        false;              ///< A read gives what was last read there, or written with success.
+    const char* when = "";  ///< For the message.
   };
+  void post(const sim::RegisterAccess& access, const Due& due);
+  void expect_reset_values(const BoardPlan& plan, std::uint32_t links);
+  void write_at_random(std::vector<std::uint32_t> addresses);
+  void access_at_random();
+  /// Throws Resets::Due if the time for a reset has come.
+  void await_reset(ByteView stimulus);
   void take_replies(const std::vector<sim::RegisterAccess>& replies);
   void watch(std::string_view awaited);
   [[nodiscard]] std::uint64_t cycle() const { return now_ps_ / sim::kNetworkPeriodPs; }
   /// Tells the probe where, and throws CutShort.
   [[noreturn]] void fail(std::string cause, std::optional<std::uint64_t> stalled_since_ps = {});
 
+  std::size_t board_;  // Among those of its case.
+  sim::PlatformSetup setup_;
   std::size_t quantum_cycles_;
   std::uint64_t stall_limit_ps_;
-  std::size_t board_;  // Among those of its case.
-  sim::Simulator simulator_;
+  std::unique_ptr<sim::Simulator> simulator_;
+  std::int64_t random_accesses_;
+  Random random_;
+  bool is_running_ = false;  // As last written to CONTROL, after start().
+  bool has_started_ = false;
+  std::optional<std::uint64_t> first_progress_ps_;
+  Bytes stimulus_at_reset_;
   WireCapture& capture_;
   Comparison assertions_{"board_assertions", CheckKind::protocol,
                          "no assertion or handshake rule was broken in any cycle"};

@@ -78,6 +78,7 @@ bool WireMonitor::follow(ByteView payload, const std::string& where) {
   }
   for (const Bytes& each : payloads) frames_.add(model_.read(each).value());
   expect(std::move(payloads));
+  follows_ = true;
   return true;
 }
 
@@ -142,6 +143,7 @@ void WireMonitor::enter(const reference::Payload& payload, const sim::Departure&
   body_bytes_ += payload.body.size();
   ledger_.data.add(departure.fate);
   ledger_.items.add(departure.fate, payload.items);
+  latency_.sent(ledger_.items.sent + (follows_ ? model_.dropped_items() : 0), departure.end_ps);
   if (!departure.fate.intact()) frames_.lose(payload);
 }
 

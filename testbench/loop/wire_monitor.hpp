@@ -7,6 +7,7 @@
 #include "daqloop/testbench/comparison.hpp"
 #include "daqloop/testbench/loop/frame_book.hpp"
 #include "daqloop/testbench/loop/handshakes.hpp"
+#include "daqloop/testbench/loop/latency.hpp"
 #include "daqloop/testbench/loop/ledger.hpp"
 #include "daqloop/testbench/loop/session.hpp"
 
@@ -39,6 +40,8 @@ class WireMonitor {
   /// Over the time from the first data frame's start to the last one's end.
   [[nodiscard]] double payload_gbps() const;
   [[nodiscard]] std::size_t longest_frame_bytes() const { return longest_frame_bytes_; }
+  LatencyLog& latency() { return latency_; }
+  [[nodiscard]] const LatencyLog& latency() const { return latency_; }
   [[nodiscard]] const LinkLedger& ledger() const { return ledger_; }
   [[nodiscard]] std::vector<Check> checks() const;
 
@@ -66,6 +69,8 @@ class WireMonitor {
                     "frame, sequence and offset run on without a gap"};
   Comparison bytes_{"rtl_bytes", CheckKind::exact, "each payload byte equals the model's"};
   LinkLedger ledger_;
+  LatencyLog latency_;
+  bool follows_ = false;  // The model learns the order from the board.
   std::deque<Bytes> expected_;
   std::optional<Position> next_;
   bool owes_arp_reply_ = false;

@@ -2,8 +2,8 @@
 
 #include "daqloop/core/files.hpp"
 #include "daqloop/core/process.hpp"
+#include "daqloop/formats/text_file.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
-#include "daqloop/testbench/scenario.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -23,7 +23,8 @@ std::string not_an_option(const std::string& path) {
 
 // `regress` passes over an override that is meant for its other cases, which `run` would refuse.
 bool applies(const std::string& text, const Parameters& resolved) {
-  const std::string name = parse_override(text, resolved.table()).first;
+  const std::string name =
+      std::string(formats::trim(std::string_view(text).substr(0, text.find('='))));
   if (resolved.find(name) == nullptr) return false;
   if (runs_rtl(resolved)) return true;
   Parameters alone(resolved.table());

@@ -187,7 +187,7 @@ class Board {
     AxilMaster::rest(top_);
     axil_.restart();
     for (FrameSink& sink : sinks_) sink.lose_open_frame();
-    for (FrameSource& source : sources_) source.lose_open_frame();
+    for (FrameSource& source : sources_) source.lose_due_frames(now_ps_);
   }
 
   // The network's pins mean nothing during a reset, so they are neither driven nor checked.

@@ -105,8 +105,9 @@ class FrameSource {
     frames_.push_back({{frame.data, frame.data + frame.size_bytes}, frame.start_ps});
   }
 
-  void lose_open_frame() {
-    if (next_ != 0) frames_.pop_front();
+  /// The frame that is open, and those that wait behind it.
+  void lose_due_frames(std::uint64_t now_ps) {
+    while (!frames_.empty() && frames_.front().start_ps <= now_ps) frames_.pop_front();
     next_ = 0;
     gap_ = false;
   }
