@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "daqloop/core/error.hpp"
+#include "daqloop/core/installation.hpp"
 
 namespace daqloop {
 namespace fs = std::filesystem;
@@ -101,6 +102,9 @@ fs::path TemporaryFolder::system_folder() {
 
 fs::path program_path() { return fs::read_symlink("/proc/self/exe"); }
 
-fs::path install_root() { return program_path().parent_path().parent_path(); }
+fs::path install_root() {
+  const fs::path& root = Installation::current().root;
+  return root.empty() ? program_path().parent_path().parent_path() : root;
+}
 
 }  // namespace daqloop

@@ -89,9 +89,13 @@ std::vector<SourceFile> read_folders(const BoardRecipe& recipe) {
   std::vector<SourceFile> all;
   for (std::size_t i = 0; i < recipe.folders.size(); ++i) {
     const fs::path& folder = recipe.folders[i];
-    const std::vector<SourceFile> files = read_verilog(
+    std::vector<SourceFile> files = read_verilog(
         folder.is_absolute() ? folder : shipped_folder("rtl") / folder, fmt::format("rtl{}", i));
+    // We ship no core for the shell, so that folder is of a user's chain.
+    const bool is_users = folder.is_absolute() && recipe.top == "records_shell";
+    for (SourceFile& file : files) file.is_users = is_users;
     all.insert(all.end(), files.begin(), files.end());
+    if (is_users) (void)defined_names(all);  // Of two modules of one name, ours would run.
   }
   return all;
 }
@@ -173,13 +177,14 @@ void fit_ours_in(std::vector<SourceFile>& files) {
   std::map<std::string, std::string> awaited;  // Packages, with their files' names.
   std::map<std::string, std::set<std::string>> our_words;
   for (const SourceFile& file : files) {
-    if (!file.is_users) our_words[file.name] = words_in(file.text);
+    if (!file.is_users || file.name.starts_with("rtl")) our_words[file.name] = words_in(file.text);
     for (const Definition& definition : definitions_in(file.text)) {
       if (definition.is_package) awaited[definition.name] = file.name;
     }
   }
   const auto can_be_next = [&](const SourceFile& file) {
-    if (file.is_users) return true;  // Ours stand before them, and so have had their turn.
+    if (!our_words.contains(file.name))
+      return true;  // Ours stand before them, and so have had their turn.
     const std::set<std::string>& words = our_words[file.name];
     return std::none_of(awaited.begin(), awaited.end(), [&](const auto& package) {
       return package.second != file.name && words.contains(package.first);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "daqloop/core/files.hpp"
+#include "daqloop/core/installation.hpp"
 #include "daqloop/sim/board/sources.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/output/folder.hpp"
@@ -82,6 +83,8 @@ void refuse_options_for_rtl(const std::vector<Case>& cases, const Options& optio
 
 std::vector<Case> plan_cases(std::vector<fs::path> paths, const Options& options,
                              const Chains& chains) {
+  const std::set<fs::path>& own_suites = Installation::current().own_suites;
+  if (paths.empty()) paths.assign(own_suites.begin(), own_suites.end());
   if (paths.empty()) paths.push_back(shipped_suite());
   std::vector<Case> cases;
   CaseNames names;

@@ -15,7 +15,7 @@ std::filesystem::path build_planned(const BoardPlan& plan, const Trial& trial, R
   if (!trial.rtl_folder.empty())
     recipe.parameters.insert(plan.default_parameters.begin(), plan.default_parameters.end());
   const ProbeSettings& probe = Probe::current().settings;
-  recipe.edited_files = probe.edited_files;
+  for (const auto& [path, text] : probe.edited_files) recipe.edited_files[path] = text;
   const sim::BuiltBoard board =
       sim::build_board(recipe, probe.waveform_file.empty() ? probe.variant : sim::Variant::traced);
   result.board = recipe;
