@@ -8,11 +8,13 @@
 #include "daqloop/testbench/digitizer/board.hpp"
 #include "daqloop/testbench/digitizer/examine_exact.hpp"
 #include "daqloop/testbench/digitizer/examiners.hpp"
+#include "daqloop/testbench/digitizer/foreign.hpp"
 #include "daqloop/testbench/digitizer/judge.hpp"
 #include "daqloop/testbench/digitizer/parameters.hpp"
 #include "daqloop/testbench/digitizer/player.hpp"
 #include "daqloop/testbench/digitizer/process.hpp"
 #include "daqloop/testbench/digitizer/recording.hpp"
+#include "daqloop/testbench/foreign/parameters.hpp"
 
 namespace daqloop::testbench::digitizer {
 namespace {
@@ -76,6 +78,7 @@ void add_common_examiners(const Parameters& parameters, const Digitizer& digitiz
 }
 
 Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frames) {
+  foreign::refuse_foreign(parameters);
   const Digitizer digitizer = digitizer_of(parameters);
   if (parameters.integer("records.merge_gap_samples") < digitizer.clock_samples) {
     parameters.set("records.merge_gap_samples", std::int64_t{digitizer.clock_samples},
@@ -113,7 +116,10 @@ Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frame
           .items = "bytes"};
 }
 
-void run(const Trial& trial, Result& result) { run_framed_loop(prepare, trial, result); }
+void run(const Trial& trial, Result& result) {
+  if (foreign::is_foreign(trial.parameters)) return run_foreign(trial, result);
+  run_framed_loop(prepare, trial, result);
+}
 
 Findings process(const ProcessJob& job, Parameters& parameters) {
   return process_file(job.file, parameters, job.backend, job.threads);
@@ -122,8 +128,17 @@ Findings process(const ProcessJob& job, Parameters& parameters) {
 }  // namespace
 
 Chain chain() {
-  return {"digitizer",        board_recipe(), parameters, validate, run,
-          process_parameters, process,        {},         prepare};
+  return {"digitizer",
+          board_recipe(),
+          parameters,
+          validate,
+          run,
+          process_parameters,
+          process,
+          {},
+          prepare,
+          {},
+          foreign::board_or(board_recipe())};
 }
 
 }  // namespace daqloop::testbench::digitizer

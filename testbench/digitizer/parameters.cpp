@@ -4,7 +4,9 @@
 #include <bit>
 
 #include "daqloop/testbench/digitizer/beamline.hpp"
+#include "daqloop/testbench/digitizer/foreign.hpp"
 #include "daqloop/testbench/digitizer/recording.hpp"
+#include "daqloop/testbench/foreign/parameters.hpp"
 #include "daqloop/testbench/loop/board_plan.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
 
@@ -76,7 +78,7 @@ ParameterTable check_parameters() {
   };
 }
 
-void validate_board(const Parameters& parameters) {
+void validate_converters(const Parameters& parameters) {
   for (const char* name : {"board.lanes", "board.channel_fifo_depth"}) {
     if (!std::has_single_bit(parameters.integer_as<std::uint64_t>(name))) {
       throw parameters.error(name, "must be a power of two");
@@ -85,6 +87,10 @@ void validate_board(const Parameters& parameters) {
   if (parameters.flag("board.interleaved") && parameters.integer("board.converters") % 2 != 0) {
     throw parameters.error("board.converters", "must be even for board.interleaved");
   }
+}
+
+void validate_board(const Parameters& parameters) {
+  validate_converters(parameters);
   const std::int64_t room = parameters.integer("board.max_payload_bytes") - kHeaderBytes;
   if (const std::int64_t bytes = datagram_bytes(parameters);
       bytes < kLongestRecordBytes || bytes > room) {
@@ -143,13 +149,18 @@ ParameterTable parameters() {
   for (const ParameterTable& part :
        {run_parameters(), beamline_parameters(), input_parameters(), board_parameters(),
         framing_parameters(), algorithm_parameters(board_register), raw_parameters(),
-        check_parameters()}) {
+        check_parameters(), foreign_parameters()}) {
     table.insert(table.end(), part.begin(), part.end());
   }
   return table;
 }
 
 void validate(const Parameters& parameters) {
+  if (foreign::is_foreign(parameters)) {
+    validate_converters(parameters);
+    return validate_foreign(parameters);
+  }
+  refuse_foreign_limits(parameters);
   validate_board(parameters);
   const Digitizer digitizer = digitizer_of(parameters);
   validate_mode(parameters, digitizer);

@@ -4,7 +4,9 @@
 
 #include "daqloop/host/tcspc/wire.hpp"
 #include "daqloop/reference/tcspc/board_model.hpp"
+#include "daqloop/testbench/foreign/parameters.hpp"
 #include "daqloop/testbench/tcspc/examiners.hpp"
+#include "daqloop/testbench/tcspc/foreign.hpp"
 #include "daqloop/testbench/tcspc/judge.hpp"
 #include "daqloop/testbench/tcspc/parameters.hpp"
 #include "daqloop/testbench/tcspc/process.hpp"
@@ -41,12 +43,17 @@ BoardPlan board_plan(const Parameters& parameters, const BoardSettings& board) {
   return plan;
 }
 
-Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frames) {
+Subject subject_of(Parameters& parameters, kernels::Backend backend) {
   Subject subject = replays_recording(parameters) ? recorded_subject(parameters, backend)
                                                   : simulated_subject(parameters);
   parameters.set("fit.first_bin", std::int64_t{subject.fit.first_bin}, "the window used");
   parameters.set("fit.last_bin", std::int64_t{subject.fit.last_bin}, "the window used");
+  return subject;
+}
 
+Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frames) {
+  foreign::refuse_foreign(parameters);
+  Subject subject = subject_of(parameters, backend);
   const BoardSettings board = board_settings(parameters);
   const host::ReceiverSettings receiver =
       framed_receiver(parameters, host::tcspc::header_layout(),
@@ -70,7 +77,11 @@ Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frame
           .items = "readings"};
 }
 
-void run(const Trial& trial, Result& result) { run_framed_loop(prepare, trial, result); }
+void run(const Trial& trial, Result& result) {
+  if (foreign::is_foreign(trial.parameters))
+    return run_foreign(trial, subject_of(trial.parameters, trial.backend), result);
+  run_framed_loop(prepare, trial, result);
+}
 
 Findings process(const ProcessJob& job, Parameters& parameters) {
   return process_file(job.file, parameters, job.backend, job.threads);
@@ -79,8 +90,17 @@ Findings process(const ProcessJob& job, Parameters& parameters) {
 }  // namespace
 
 Chain chain() {
-  return {"tcspc", board_recipe(), parameters, validate, run, process_parameters, process,
-          {},      prepare};
+  return {"tcspc",
+          board_recipe(),
+          parameters,
+          validate,
+          run,
+          process_parameters,
+          process,
+          {},
+          prepare,
+          {},
+          foreign::board_or(board_recipe())};
 }
 
 }  // namespace daqloop::testbench::tcspc

@@ -6,7 +6,9 @@
 
 #include "daqloop/kernels/tcspc/processor.hpp"
 #include "daqloop/sim/tcspc/router.hpp"
+#include "daqloop/testbench/foreign/parameters.hpp"
 #include "daqloop/testbench/loop/board_plan.hpp"
+#include "daqloop/testbench/tcspc/foreign.hpp"
 #include "daqloop/testbench/tcspc/truth.hpp"
 
 namespace daqloop::testbench::tcspc {
@@ -174,14 +176,16 @@ void validate_scene(const Parameters& parameters) {
 
 ParameterTable parameters() {
   ParameterTable table;
-  for (const ParameterTable& part :
-       {source_parameters(), board_parameters(), framing_parameters(), fit_parameters()}) {
+  for (const ParameterTable& part : {source_parameters(), board_parameters(), framing_parameters(),
+                                     fit_parameters(), foreign_parameters()}) {
     table.insert(table.end(), part.begin(), part.end());
   }
   return table;
 }
 
 void validate(const Parameters& parameters) {
+  foreign::is_foreign(parameters) ? validate_foreign(parameters)
+                                  : foreign::refuse_declarations(parameters);
   validate_board(parameters);
   if (replays_recording(parameters) || !parameters.flag("check.physics")) {
     parameters.refuse({"check.allowed_bias_percent", "check.allowed_spread_ratio",
