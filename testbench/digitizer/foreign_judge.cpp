@@ -103,8 +103,7 @@ class PulseJudge : public foreign::RecordJudge {
     findings.metrics["true_pulses"] = static_cast<double>(pulses_);
     findings.metrics["found_pulses"] = static_cast<double>(found_);
     conclude_efficiency(drops.records, findings);
-    if (drops.records > 0 && !drops.includes_other_types)
-      findings.checks.push_back(drop_counter(drops.records));
+    if (drops.records > 0) findings.checks.push_back(drop_counter(drops));
     judged_.conclude(findings);
 
     findings.checks.push_back(
@@ -258,18 +257,18 @@ class PulseJudge : public foreign::RecordJudge {
     findings.metrics["efficiency_percent"] = 100 - missed.per(100);
   }
 
-  [[nodiscard]] Check drop_counter(std::uint64_t dropped) const {
+  [[nodiscard]] Check drop_counter(const foreign::Drops& drops) const {
     const double may_be_false =
         std::floor(static_cast<double>(false_.trials()) *
                    parameters_.number("check.false_per_million_samples") / kMillion);
     return {"drop_counter",
             CheckKind::accounting,
             pulses_,
-            static_cast<double>(dropped),
-            static_cast<double>(pulses_ - found_) + may_be_false,
+            static_cast<double>(drops.records),
+            static_cast<double>(pulses_ - found_ + drops.allowed_others) + may_be_false,
             fmt::format("records that the board counts as dropped; {} true pulses have no record, "
-                        "and {} false records are allowed",
-                        pulses_ - found_, may_be_false)};
+                        "{} false records are allowed, and foreign.allowed_other_drops is {}",
+                        pulses_ - found_, may_be_false, drops.allowed_others)};
   }
 
   void conclude_errors(const Measure& each, Findings& findings) const {

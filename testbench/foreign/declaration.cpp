@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "daqloop/host/framed_header.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
@@ -16,6 +17,7 @@ namespace {
 constexpr std::uint32_t kCoreBase = 0x400;
 constexpr std::uint32_t kCoreBytes = 0x800;
 constexpr std::size_t kLongestCoreRecordBytes = 64;
+constexpr std::int64_t kShellPayloadBytes = 8216;  // Its default.
 
 std::uint64_t mac_of(const Parameters& parameters, const char* key) {
   std::string digits = parameters.text(key);
@@ -104,6 +106,18 @@ void declare_borrowed_packetizer(const Parameters& parameters, Declaration& boar
     throw parameters.error("foreign.parameters",
                            "StimulusBits and RecordBytes follow from the scenario");
   }
+  const auto set = board.recipe.parameters.find("MaxPayloadBytes");
+  const std::int64_t most_bytes =
+      set == board.recipe.parameters.end() ? kShellPayloadBytes : set->second;
+  const host::HeaderLayout ours = host::framed_header(kShellMagic, board.record.bytes);
+  if (std::cmp_greater(
+          ours.size_bytes + parameters.integer("foreign.records_per_datagram") * board.record.bytes,
+          most_bytes)) {
+    throw parameters.error(
+        "foreign.records_per_datagram",
+        fmt::format("with the header, they are over the MaxPayloadBytes of {}", most_bytes));
+  }
+
   const auto on_board = [&](const char* key, std::size_t address) {
     if (address >= kCoreBytes)
       throw parameters.error(key,
@@ -121,7 +135,6 @@ void declare_borrowed_packetizer(const Parameters& parameters, Declaration& boar
                 .bytes = field.width_bytes,
                 .bits = static_cast<unsigned>(8 * field.width_bytes)};
   };
-  const host::HeaderLayout ours = host::framed_header(kShellMagic, board.record.bytes);
   board.header.bytes = ours.size_bytes;
   for (const auto& [field, value] : ours.constants)
     board.header.constants.push_back({place(field), value, "the magic number and the version"});
@@ -150,6 +163,10 @@ Declaration declaration_of(const Parameters& parameters) {
   board.produced = read_counter(parameters, "foreign.counters.produced");
   board.borrows_packetizer ? declare_borrowed_packetizer(parameters, board)
                            : declare_own_packetizer(parameters, board);
+  if (!board.counts_all_types || board.record.select.empty() || board.dropped.empty()) {
+    parameters.refuse({"foreign.allowed_other_drops"},
+                      "needs foreign.record.select, and a drop counter of all types");
+  }
   if (2e6 * parameters.number("foreign.drain_us") >
       parameters.integer_as<double>("run.stall_limit_cycles") * sim::kNetworkPeriodPs) {
     throw parameters.error("foreign.drain_us", "must be under half of run.stall_limit_cycles");

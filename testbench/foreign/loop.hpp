@@ -25,7 +25,7 @@ struct Playback {
 /// What the board admits to have dropped.
 struct Drops {
   std::uint64_t records = 0;
-  bool includes_other_types = false;
+  std::uint64_t allowed_others = 0;  ///< So many of them may be of other types.
 };
 
 /// A chain's part in judging a foreign board.

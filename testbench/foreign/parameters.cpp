@@ -77,6 +77,8 @@ ParameterTable record_parameters() {
       P::integer("foreign.record.bytes", host, 0, 0, kLongestPayloadBytes, "Of every record."),
       list("foreign.record.constants", host, "What holds for every record."),
       list("foreign.record.select", host, "What holds for records with the fields below."),
+      P::integer("foreign.allowed_other_drops", check, 0, 0, 1'000'000'000'000,
+                 "Counted drops that may be of records that this passes over."),
   };
 }
 

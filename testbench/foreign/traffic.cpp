@@ -279,7 +279,7 @@ Drops Traffic::conclude(const Counters& counters, Findings& findings) {
                                     {"datagrams_of_other_types", other_datagrams_.sent}}) {
     findings.metrics[name] = static_cast<double>(value);
   }
-  return {dropped, board_.counts_all_types && other_records_.sent > 0};
+  return {dropped, parameters_.integer_as<std::uint64_t>("foreign.allowed_other_drops")};
 }
 
 }  // namespace daqloop::testbench::foreign

@@ -153,7 +153,7 @@ class PhotonJudge : public foreign::RecordJudge {
                 Findings& findings) override {
     const std::uint64_t missing = photons_.items_produced() - records_;
     const std::uint64_t too_many =
-        drops.includes_other_types ? 0 : std::max(missing, drops.records) - missing;
+        drops.records - std::min(drops.records, missing + drops.allowed_others);
     Check balance{"photon_balance",
                   CheckKind::accounting,
                   photons_.items_produced(),

@@ -62,6 +62,9 @@ class Foreign : public Program {
          "assign made[1:0] = {hit[1] && !(fault == 2 && strikes), hit[0]} & {2{fault != 1}};\n"
          "always_ff @(posedge clk_i) again_q <= fault == 4 && strikes && chosen[1] && !again_q;\n"
          "assign made[2] ");
+    edit("rtl/cfd_core.sv", "&clock_q;", "&clock_q || (fault == 12 && !run_i && made_o > 0);");
+    write("board/ours.sv", read_file("rtl/net/udp_header_insert.sv"));
+    edit("ours.sv", "carry_q <= &udp", "carry_q <= fault == 13 ? 0 : &udp");
     edit("rtl/cfd_core.sv", ".hit_o(made[c])", ".hit_o(hit[c])");
     edit("rtl/cfd_core.sv", "waiting_q & ~chosen |",
          "waiting_q & ~chosen | {fault == 4 && strikes && chosen[1] && !again_q, 1'b0} |");
@@ -92,7 +95,7 @@ constexpr std::string_view kStruck = "channel 1, sample 5929";
 constexpr double kPulses = 2 * 39 * 40;
 const Settings kShort = {"run.samples=100000"};
 const Settings kOverload = {"link.rate_gbps=0.2", "check.allowed_loss_percent=60",
-                            "check.require_overflow=true"};
+                            "check.require_overflow=true", "foreign.allowed_other_drops=3"};
 
 Settings operator+(Settings settings, const std::string& more) {
   settings.push_back(more);
@@ -153,7 +156,30 @@ TEST_F(Foreign, EachSeededFaultFailsAndIsNamed) {
   expect(8, "outliers", fmt::format("{}: amplitude", kStruck));
   expect(9, "datagram_order", "datagram 16 has the sequence number 1, expected 0");
   expect(10, "drop_counter", "0 true pulses have no record");
+  run(0, kOwn,
+      kShort + with_fault(10) + "foreign.allowed_other_drops=1" + "check.allowed_loss_percent=1");
   expect(11, "record_contents", "is of channel 2, but the enabled ones are 0, 1");
+  expect_failure(
+      kOwn,
+      kShort + with_fault(12) + "foreign.stop=['write 0 0x5A']" + "run.stall_limit_cycles=20000",
+      "completed", "waiting for the board to fall silent");
+  expect(13, "ethernet_ip_udp", "UDP checksum is 0x0");
+  run(0, kOwn, kShort + with_fault(13) + "foreign.udp_checksum=false");
+}
+
+TEST_F(Foreign, FieldsMayBeSumsSignedAndOfEitherByteOrder) {
+  run(0, kOwn,
+      {"run.samples=100000", "foreign.byte_order=big",
+       "foreign.header.constants=['bytes 0-1 = 0xD1CF']",
+       "foreign.header.sequence=bytes 2-3 little", "foreign.header.length=byte 4, scale 8",
+       "foreign.record.time=bytes 5-7 little, bits 19:4, scale 2 + bytes 4-5 little, bits 11:6, "
+       "scale 1/32, offset -1.38",
+       "foreign.record.amplitude=bytes 2-4 little, bits 21:6, scale 1.011/4",
+       // Bit 6 is set in each hit, and so reads as -1.
+       "foreign.record.energy=bytes 0-2 little, bits 21:0 + byte 7, bit 6, signed, scale 1000, "
+       "offset 1000",
+       "foreign.counters.produced=0x14 bits 7:0 + 0x18",
+       "foreign.stop=['write 0 0x5A', 'wait 20 us', 'expect 0x0C 0']"});
 }
 
 TEST_F(Foreign, ABoardThatIsNotAsDeclaredFails) {
@@ -185,6 +211,9 @@ TEST_F(Foreign, ABoardThatIsNotAsDeclaredFails) {
                  {"foreign.header.sequence=byte 2, bits 3:0", "link.reordering_percent=30",
                   "link.reordering_us=300"},
                  "host_counters", "4 bits of the sequence number too few");
+  expect_failure(kOwn,
+                 kShort + "foreign.header.records=byte 6, offset -1" + "foreign.header.padded=true",
+                 "missed_pulses", "^23 in 720");  // The last of each datagram.
   expect_failure(kOwn, kShort + "foreign.resolving_samples=300", "pulses_judged", "only 0 of");
 }
 
@@ -215,6 +244,7 @@ TEST_F(Foreign, WrongDeclarationsAndIdleSettingsAreRefused) {
   EXPECT_THAT(run(2, kOwn, {"source.amplitude_codes=2000", "source.amplitude_spread_percent=0"}),
               HasSubstr("a board could swap them and pass"));
   EXPECT_THAT(run(2, kBorrowed, {"foreign.header.bytes=8"}), HasSubstr("borrowed packetizer"));
+  EXPECT_THAT(run(2, kBorrowed, {"foreign.records_per_datagram=33"}), HasSubstr("MaxPayloadBytes"));
   EXPECT_THAT(run(2, "small.toml", {"foreign.record.bytes=8"}), HasSubstr("needs foreign.top"));
   write("ours.toml", "chain = \"digitizer\"\ncheck.efficiency_percent = 100\n");
   EXPECT_THAT(run(2, "ours.toml"), HasSubstr("is for a foreign board"));
