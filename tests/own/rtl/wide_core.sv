@@ -1,5 +1,5 @@
 // For own_chain_test.cpp: each cycle whose lowest bit is set is a record, and the stop gives a last
-// one of all ones.
+// one of all ones. Unlike the example's, its records are in the network's clock domain.
 module records_core #(parameter int Bytes = 1) (
   input  logic               stim_clk_i, stim_rst_i, net_clk_i, net_rst_i, run_i, record_ready_i,
   input  logic [8*Bytes-1:0] stim_data_i,
@@ -16,13 +16,20 @@ module records_core #(parameter int Bytes = 1) (
   output logic               s_axil_arready_o, s_axil_awready_o, s_axil_wready_o, s_axil_rvalid_o,
   output logic               s_axil_bvalid_o
 );
-  logic [63:0] masks;
+  logic [63:0]        masks;
+  logic [8*Bytes-1:0] data;
+  logic               valid;
 
   records_settings #(.Count(2)) settings (.settings_o(masks), .*);
 
-  assign record_valid_o   = run_i ? stim_data_i[0] : busy_o;
-  assign record_data_o    = run_i ? stim_data_i ^ (8 * Bytes)'(masks[63:32]) : '1;
-  assign record_dropped_o = 16'(run_i && record_valid_o && !record_ready_i);
+  cdc_fifo #(.Width(8 * Bytes), .Depth(16)) crossing (
+    .src_clk_i(stim_clk_i), .src_rst_i(stim_rst_i), .src_valid_i(stim_data_i[0]), .src_ready_o(),
+    .src_data_i(stim_data_i), .dst_clk_i(net_clk_i), .dst_rst_i(net_rst_i), .dst_valid_o(valid),
+    .dst_data_o(data), .dst_ready_i(1'b1), .dst_level_o());
 
-  always_ff @(posedge stim_clk_i) busy_o <= !stim_rst_i && (run_i || busy_o && !record_ready_i);
+  assign record_valid_o   = run_i ? valid : busy_o;
+  assign record_data_o    = run_i ? data ^ (8 * Bytes)'(masks[63:32]) : '1;
+  assign record_dropped_o = 16'(run_i && valid && !record_ready_i);
+
+  always_ff @(posedge net_clk_i) busy_o <= !net_rst_i && (run_i || busy_o && !record_ready_i);
 endmodule
