@@ -180,14 +180,17 @@ module records_shell #(
     .payload_tdata_i(payload), .payload_tkeep_i(payload_keep), .payload_tready_o(payload_ready), .*);
 
 `ifndef SYNTHESIS
-  // A port of another width would be cut or padded without a word.
-  initial begin
-    stimulus_fits: assert ($bits(core.stim_data_i) == StimulusBits) else
-      $error("records_core: port stim_data_i has %0d bits, not %0d", $bits(core.stim_data_i),
-             StimulusBits);
-    record_fits: assert ($bits(core.record_data_o) == 8 * RecordBytes) else
-      $error("records_core: port record_data_o has %0d bits, not %0d", $bits(core.record_data_o),
-             8 * RecordBytes);
+  // A port of another width would be cut or padded without a word. Elaboration cannot ask for it,
+  // and assertions are off at time zero.
+  always_ff @(posedge net_clk_i) begin
+    if (!net_rst_i) begin
+      stimulus_fits: assert ($bits(core.stim_data_i) == StimulusBits) else
+        $error("records_core: port stim_data_i has %0d bits, not %0d", $bits(core.stim_data_i),
+               StimulusBits);
+      record_fits: assert ($bits(core.record_data_o) == 8 * RecordBytes) else
+        $error("records_core: port record_data_o has %0d bits, not %0d", $bits(core.record_data_o),
+               8 * RecordBytes);
+    end
   end
 `endif
 endmodule

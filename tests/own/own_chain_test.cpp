@@ -228,6 +228,12 @@ TEST_F(OwnChain, RefusesAModuleThatOursWouldHide) {
   EXPECT_THAT(input_error([&] { (void)run({}); }), HasSubstr("cdc_fifo is also defined in"));
 }
 
+TEST_F(OwnChain, FailsWithACoreOfAnotherWidth) {
+  change_setup([](api::Setup& setup) { setup.board.rtl_parameters["Bytes"] = kBytes + 1; });
+  EXPECT_THAT(failures(run({}).findings.checks),
+              testing::Contains(HasSubstr("port stim_data_i has 160 bits, not 152")));
+}
+
 TEST(ShellModel, FollowsOnlyWhatTheShellMaySend) {
   const auto fault_of = [](const std::vector<reference::Payload>& datagrams) {
     reference::records::ShellModel model(
