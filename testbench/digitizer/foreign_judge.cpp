@@ -1,5 +1,7 @@
 #include "daqloop/testbench/digitizer/foreign_judge.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>

@@ -117,7 +117,9 @@ class ForeignSession : public BoardSession {
   void play(sim::Source& source) {
     Bytes stimulus(quantum_cycles() * source.cycle_bytes());
     playback_.start_ps = now_ps();
-    for (std::uint64_t quantum = 0; const std::size_t cycles = source.fill(stimulus); ++quantum) {
+    for (std::uint64_t quantum = 0;; ++quantum) {
+      const std::size_t cycles = source.fill(stimulus);
+      if (cycles == 0) break;
       if (board_.answers_arp && quantum % kQuantaPerArpRequest == 1) ask_arp();
       played_cycles_ += cycles;
       step(ByteView(stimulus).first(cycles * source.cycle_bytes()));

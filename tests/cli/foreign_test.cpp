@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "cli/program.hpp"
 
 namespace daqloop::test {
@@ -148,6 +150,9 @@ TEST_F(Foreign, EachSeededFaultFailsAndIsNamed) {
   EXPECT_EQ(failed_checks().size(), 1);
   // The first sample comes within 100 µs, and 5929 more take 1853 cycles.
   EXPECT_THAT(metric("failure_cycle"), AllOf(testing::Gt(1853), testing::Lt(1853 + 15'625)));
+  const fs::path sound = fs::absolute("examples/foreign-digitizer/own-header.toml");
+  EXPECT_THAT(run(1, sound, kShort + with_fault(2), {"--rtl", "board"}),
+              HasSubstr(std::string(kStruck)));
   expect(3, "balance", "^720 records were produced, by the board's counter; 718 delivered");
   expect(4, "record_contents", "repeats that of channel 1 with the time 5929");
   expect(5, "amplitude_rms", "channel [01], sample 2700: amplitude");
@@ -168,18 +173,19 @@ TEST_F(Foreign, EachSeededFaultFailsAndIsNamed) {
 }
 
 TEST_F(Foreign, FieldsMayBeSumsSignedAndOfEitherByteOrder) {
+  const std::string coarse = "bytes 5-7 little, bits 19:4, scale 2";
+  const std::string fine = "bytes 4-5 little, bits 11:6, scale 1/32, offset -1.38";
+  const std::string nothing = "byte 7, bit 6, signed, scale 1000, offset 1000";  // The bit is set.
   run(0, kOwn,
       {"run.samples=100000", "foreign.byte_order=big",
        "foreign.header.constants=['bytes 0-1 = 0xD1CF']",
        "foreign.header.sequence=bytes 2-3 little", "foreign.header.length=byte 4, scale 8",
-       "foreign.record.time=bytes 5-7 little, bits 19:4, scale 2 + bytes 4-5 little, bits 11:6, "
-       "scale 1/32, offset -1.38",
+       "foreign.record.time=" + coarse + " + " + fine,
        "foreign.record.amplitude=bytes 2-4 little, bits 21:6, scale 1.011/4",
-       // Bit 6 is set in each hit, and so reads as -1.
-       "foreign.record.energy=bytes 0-2 little, bits 21:0 + byte 7, bit 6, signed, scale 1000, "
-       "offset 1000",
+       "foreign.record.energy=bytes 0-2 little, bits 21:0 + " + nothing,
        "foreign.counters.produced=0x14 bits 7:0 + 0x18",
        "foreign.stop=['write 0 0x5A', 'wait 20 us', 'expect 0x0C 0']"});
+  EXPECT_EQ(metric("found_pulses"), 2 * 9 * 40);
 }
 
 TEST_F(Foreign, ABoardThatIsNotAsDeclaredFails) {
