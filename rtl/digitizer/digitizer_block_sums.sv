@@ -69,4 +69,9 @@ module digitizer_block_sums #(
       end
     end
   end
+
+`ifndef SYNTHESIS
+  block_at_full_scale: cover property (@(posedge clk_i)
+    enable_i && valid_o && &mean_o[AdcBits+7:8]);
+`endif
 endmodule

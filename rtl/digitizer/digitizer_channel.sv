@@ -108,5 +108,8 @@ module digitizer_channel #(
   always_ff @(posedge clk_i) begin
     if (!rst_i && energy_on_q) energy_meets_its_label: assert (energy_valid == labelled_i);
   end
+
+  results_back_to_back: cover property (@(posedge clk_i)
+    valid_o && last_o && (record_valid || peak_valid));
 `endif
 endmodule

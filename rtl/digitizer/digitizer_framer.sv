@@ -119,5 +119,8 @@ module digitizer_framer (
 
   record_just_fits: cover property (@(posedge clk_i) state_q == Records && room_q == '0);
   flush_seen: cover property (@(posedge clk_i) state_q == Records && !in_valid_i && stop_i);
+  sequence_wraps: cover property (@(posedge clk_i)
+    out_free && state_q == DataHeader && &sequence_o);
+  frame_number_wraps: cover property (@(posedge clk_i) out_free && state_q == EndClose && &frame_o);
 `endif
 endmodule

@@ -93,4 +93,9 @@ module digitizer_hysteresis_scan #(
     end
     {valid_o, valid_q} <= enable_i ? {valid_q, valid_i} : '0;
   end
+
+`ifndef SYNTHESIS
+  candidate_held_across_clocks: cover property (@(posedge clk_i)
+    valid_q[Levels] && state_q[0+:SumBits] != None);
+`endif
 endmodule

@@ -36,5 +36,7 @@ module digitizer_marks #(
   always_ff @(posedge clk_i) begin
     if (enable_i && push_i) never_overfilled: assert (Bits'(write_q + 1'b1) != read_q);
   end
+
+  pushed_as_one_leaves: cover property (@(posedge clk_i) enable_i && push_i && due_o);
 `endif
 endmodule

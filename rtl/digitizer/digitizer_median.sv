@@ -49,4 +49,9 @@ module digitizer_median #(
       if (count_q != 4'(Size)) count_q <= count_q + 4'd1;
     end
   end
+
+`ifndef SYNTHESIS
+  replaced_by_its_equal: cover property (@(posedge clk_i)
+    valid_i && !restart_i && count_q == 4'(Size) && history[4'(at_q + 4'd1)] == value_i);
+`endif
 endmodule

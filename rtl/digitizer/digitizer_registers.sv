@@ -172,4 +172,9 @@ module digitizer_registers #(
       calibrations_o         <= {Channels{6'd17, 20'h8_0000}};
     end
   end
+
+`ifndef SYNTHESIS
+  write_while_locked: cover property (@(posedge clk_i)
+    reg_write_i && locked_i && is_legal(reg_address_i, reg_wdata_i));
+`endif
 endmodule

@@ -83,4 +83,9 @@ module digitizer_smoother #(
       first_q <= {first_q[Levels+1:0], valid_i && first_i};
     end
   end
+
+`ifndef SYNTHESIS
+  trace_starts_at_full_scale: cover property (@(posedge clk_i)
+    enable_i && first_q[0] && &first_sample_q);
+`endif
 endmodule

@@ -41,4 +41,9 @@ module digitizer_tap #(
       at_q       <= at_q + 1'b1;
     end
   end
+
+`ifndef SYNTHESIS
+  delay_under_a_clock: cover property (@(posedge clk_i)
+    enable_i && first_i && delay_i < 7'(Samples));
+`endif
 endmodule

@@ -27,4 +27,10 @@ module digitizer_threshold_hits #(
     hits_o  <= enable_i ? hits : '0;
     above_q <= enable_i ? {above, above_q[Samples+:15]} : '0;
   end
+
+`ifndef SYNTHESIS
+  sample_equals_threshold: cover property (@(posedge clk_i)
+    enable_i && valid_i && 16'(samples_i[0+:AdcBits]) == threshold_i);
+  run_spans_clocks: cover property (@(posedge clk_i) hits_o[0] && consecutive_i > 5'd1);
+`endif
 endmodule

@@ -18,4 +18,8 @@ module digitizer_timeline (
                            : digitizer_pkg::saturated(49'(age_o) + 49'(count_i));
     end
   end
+
+`ifndef SYNTHESIS
+  gate_in_the_last_clock: cover property (@(posedge clk_i) enable_i && valid_i && gate_i && last_i);
+`endif
 endmodule

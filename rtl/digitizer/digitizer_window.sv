@@ -28,4 +28,9 @@ module digitizer_window #(
       stop_q  <= stop > 17'(Samples) ? stop - 17'(Samples) : '0;
     end
   end
+
+`ifndef SYNTHESIS
+  two_periods_share_a_clock: cover property (@(posedge clk_i)
+    lanes_o[0+:Samples] != '0 && lanes_o[Samples+:Samples] != '0);
+`endif
 endmodule

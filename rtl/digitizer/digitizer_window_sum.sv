@@ -44,4 +44,9 @@ module digitizer_window_sum #(
       else open_part_q <= '0;
     end
   end
+
+`ifndef SYNTHESIS
+  clipped_in_the_first_clock: cover property (@(posedge clk_i)
+    enable_i && begin_q && new_part_q[SumBits]);
+`endif
 endmodule

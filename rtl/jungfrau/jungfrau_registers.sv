@@ -94,4 +94,10 @@ module jungfrau_registers (
       frame_offset_o       <= 64'd1;
     end
   end
+
+`ifndef SYNTHESIS
+  write_while_locked: cover property (@(posedge clk_i)
+    reg_write_i && locked_o && reg_address_i != Control);
+  frame_number_carries: cover property (@(posedge clk_i) running_i && &next_frame_q[31:0]);
+`endif
 endmodule

@@ -45,4 +45,8 @@ module eth_crc (
   always_ff @(posedge clk_i) begin
     if (valid_i) crc_o <= advance(first_i ? 32'hFFFF_FFFF : crc_o, data_i, bytes_i);
   end
+
+`ifndef SYNTHESIS
+  word_shorter_than_the_register: cover property (@(posedge clk_i) valid_i && bytes_i < 4'd4);
+`endif
 endmodule

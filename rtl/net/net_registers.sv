@@ -80,4 +80,9 @@ module net_registers #(
       arp_replies_q <= '0;
     end
   end
+
+`ifndef SYNTHESIS
+  write_while_locked: cover property (@(posedge clk_i)
+    reg_write_i && locked_i && offset == RemotePort);
+`endif
 endmodule

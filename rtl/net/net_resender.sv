@@ -148,5 +148,7 @@ module net_resender #(
   resend_seen: cover property (@(posedge clk_i) resent_o);
   match_seen: cover property (@(posedge clk_i) matched_o);
   abandon_seen: cover property (@(posedge clk_i) abandoned_o && !abandon_i);
+  stray_acknowledgement: cover property (@(posedge clk_i) ignored_o);
+  all_slots_wait: cover property (@(posedge clk_i) &waiting_q);
 `endif
 endmodule

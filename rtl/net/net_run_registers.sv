@@ -119,4 +119,8 @@ module net_run_registers #(
       {abandoned_q, high_water_q} <= '0;
     end
   end
+
+`ifndef SYNTHESIS
+  locked_after_the_stop: cover property (@(posedge clk_i) !rst_i && !run_o && !running_i && busy_i);
+`endif
 endmodule

@@ -113,5 +113,9 @@ module udp_payload_buffer #(
   end
 
   payload_leaves: cover property (@(posedge clk_i) out_valid_o && out_ready_i && out_last_o);
+  words_run_out: cover property (@(posedge clk_i)
+    in_valid_i && (write_q ^ read_q) == (Bits + 1)'(2 ** Bits));
+  slots_run_out: cover property (@(posedge clk_i)
+    in_valid_i && (begun_q ^ done_q) == (SlotBits + 1)'(Payloads));
 `endif
 endmodule

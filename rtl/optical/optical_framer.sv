@@ -143,5 +143,7 @@ module optical_framer (
   cut_inside_word: cover property (@(posedge clk_i) lane_q != '0);
   empty_end_seen: cover property (@(posedge clk_i) ending_q && offset_q == '0);
   start_ends_frame: cover property (@(posedge clk_i) in_valid_i && interrupts && !is_mark);
+  sequence_wraps: cover property (@(posedge clk_i) out_valid_o && &sequence_o);
+  frame_number_wraps: cover property (@(posedge clk_i) out_valid_o && &frame_o);
 `endif
 endmodule

@@ -45,4 +45,8 @@ module cdc_sync #(
     at_last_edge_q <= in_i;
 `endif
   end
+
+`ifndef SYNTHESIS
+  late_bit_seen: cover property (@(posedge clk_i) !rst_i && first_q != at_last_edge_q);
+`endif
 endmodule

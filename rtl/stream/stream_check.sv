@@ -37,5 +37,7 @@ module stream_check #(
 
   stall_seen: cover property (@(posedge clk_i) disable iff (rst_i) stalled_q);
   packet_seen: cover property (@(posedge clk_i) disable iff (rst_i) inside_q && valid_i && last_i);
+  reset_inside_packet: cover property (@(posedge clk_i) rst_i && inside_q);
+  reset_while_stalled: cover property (@(posedge clk_i) rst_i && stalled_q);
 `endif
 endmodule

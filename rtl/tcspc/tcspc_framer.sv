@@ -154,5 +154,9 @@ module tcspc_framer (
   frame_ends_inside_cycle: cover property (@(posedge clk_i) state_q == EndHeader && lane_q != '0);
   flush_seen: cover property (@(posedge clk_i) state_q == Readings && in_valid_i && is_stop);
   stall_seen: cover property (@(posedge clk_i) !out_free);
+  sequence_wraps: cover property (@(posedge clk_i)
+    out_free && state_q == DataHeader && &sequence_o);
+  frame_number_wraps: cover property (@(posedge clk_i)
+    out_free && state_q == EndCounts && &frame_o);
 `endif
 endmodule

@@ -11,6 +11,7 @@
 #include "daqloop/core/process.hpp"
 #include "daqloop/sim/board/cache.hpp"
 #include "daqloop/sim/board/connections.hpp"
+#include "daqloop/sim/board/instrument.hpp"
 #include "daqloop/sim/board/ports.hpp"
 #include "daqloop/sim/board/sources.hpp"
 
@@ -66,8 +67,11 @@ struct Extras {
 Extras extras_of(Variant variant) {
   if (variant == Variant::fast) return {};
   if (variant == Variant::quick) return {.compiler = {"-O1"}};
+  // Splitting a process moves its counters away from the blocking assignments that they depend on.
   if (variant == Variant::covered)
-    return {{"--coverage"}, {"-O1", "-DDAQLOOP_COVERED"}, {"verilated_cov.cpp"}};
+    return {{"--coverage-line", "--coverage-user", "-fno-split", "-fno-reorder"},
+            {"-O1", "-DDAQLOOP_COVERED"},
+            {"verilated_cov.cpp"}};
   // It runs once, and briefly, so the time to build it counts for more than its speed.
   return {{"--trace-fst", "--trace-structs", "--trace-max-width", "4096"},
           {"-O1", "-DDAQLOOP_TRACED"},
@@ -274,13 +278,17 @@ std::string library_name(const BoardRecipe& recipe, const std::string& hash) {
 
 BuiltBoard build_board(const BoardRecipe& recipe, Variant variant) {
   const Extras extras = extras_of(variant);
-  const RtlSources rtl = read_rtl(recipe);
+  RtlSources rtl = read_rtl(recipe);
   const std::vector<SourceFile> driver = read_driver();
   BuiltBoard board{.rtl_hash = hash_with_files(parameter_flags(recipe, rtl), rtl.files),
                    .replaced_modules = rtl.replaced_modules,
                    .files = rtl.origins};
 
   std::vector<std::string> settings = {board.rtl_hash};
+  if (variant == Variant::covered) {
+    instrument_for_coverage(rtl.files);
+    settings.push_back(hash_with_files({}, rtl.files));
+  }
   append(settings, kVerilatorFlags);
   append(settings, kCompilerFlags);
   append(settings, extras.verilator);
@@ -294,6 +302,7 @@ BuiltBoard build_board(const BoardRecipe& recipe, Variant variant) {
   const std::string name = library_name(recipe, hash_of({content_hash, tools.versions}));
   board.library = cached_file(name, [&](const fs::path& folder) {
     verilate(folder, recipe, rtl, extras);
+    if (variant == Variant::covered) adapt_covered_model(folder / "model");
     const BoardShape shape = check_ports(read_file(folder / "model" / "Vboard.h"), recipe.top);
     return compile_board(folder, tools, shape, driver, extras);
   });

@@ -6,6 +6,7 @@
 #include "daqloop/core/files.hpp"
 #include "daqloop/testbench/commands/common.hpp"
 #include "daqloop/testbench/commands/plan.hpp"
+#include "daqloop/testbench/coverage/gate.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/output/folder.hpp"
 #include "daqloop/testbench/output/render.hpp"
@@ -34,7 +35,7 @@ void draw_progress(std::size_t ended, std::size_t planned) {
 
 // False if it was interrupted.
 bool run_all(const std::vector<Case>& cases, const Options& options, const Chains& chains,
-             Outcome& outcome) {
+             CoverageGate& coverage, Outcome& outcome) {
   constexpr std::chrono::seconds kStoreInterval{10};  // What a kill or a power cut can lose.
   std::vector<bool> has_ended(cases.size());
   std::vector<std::vector<std::string>> notes(cases.size());
@@ -42,6 +43,7 @@ bool run_all(const std::vector<Case>& cases, const Options& options, const Chain
   std::size_t shown = 0;
   Clock::time_point stored = Clock::now();
   const auto finished = [&](std::size_t index, Result result) {
+    coverage.take(result);
     if (result.passed() && index % options.seeds != 0) {  // One seed's pictures stand for the rest.
       result.findings.svg_figures.clear();
       result.findings.arrays.clear();
@@ -88,9 +90,11 @@ void request_waveform(const std::string& span, const fs::path& folder, const Cha
 
 bool run_planned(std::string command, std::vector<Case> cases, bool by_case, const Options& options,
                  const Chains& chains, const std::optional<Baseline>& baseline = {}) {
+  CoverageGate coverage(options, chains, cases);
   Outcome outcome = begin(std::move(command), options);
   outcome.shard = options.shard;
   outcome.by_case = by_case;
+  coverage.begin(outcome);
   std::vector<fs::path> inputs;
   for (Case& planned : cases) {
     planned.backend = outcome.backend;
@@ -107,8 +111,9 @@ bool run_planned(std::string command, std::vector<Case> cases, bool by_case, con
   if (const std::string verilator = sim::verilator_version(); !verilator.empty()) {
     outcome.versions["verilator"] = verilator;
   }
-  const bool is_whole = run_all(cases, options, chains, outcome);
+  const bool is_whole = run_all(cases, options, chains, coverage, outcome);
   note_revisions(outcome);
+  coverage.conclude(outcome);
   group_failures(outcome);
   if (baseline) compare_with(*baseline, outcome);
   if (is_whole) explain_failures(cases, options, chains, outcome);

@@ -65,9 +65,9 @@ Json json_of(const Result& result) {
 
 Json checks_of(const Outcome& outcome) {
   Json checks = Json::array();
-  for (const Result& result : outcome.results) {
-    for (const Check& check : result.findings.checks) {
-      checks.push_back({{"case", result.name},
+  const auto add = [&](const Json& case_name, const std::vector<Check>& more) {
+    for (const Check& check : more) {
+      checks.push_back({{"case", case_name},
                         {"name", check.name},
                         {"kind", to_text(check.kind)},
                         {"passed", check.passed()},
@@ -77,7 +77,9 @@ Json checks_of(const Outcome& outcome) {
                         {"bound", check.bound == Check::Bound::at_most ? "at_most" : "at_least"},
                         {"detail", check.detail}});
     }
-  }
+  };
+  for (const Result& result : outcome.results) add(result.name, result.findings.checks);
+  add(nullptr, outcome.checks);
   return checks;
 }
 

@@ -36,13 +36,15 @@ struct Outcome {
   std::optional<report::Table> changes = {};  ///< Since the baseline, if there is one.
   /// More top-level keys of result.json, each with its value as JSON text.
   std::map<std::string, std::string> json_values = {};
+  std::vector<Check> checks = {};  ///< Of the run as a whole, such as its coverage.
 
   [[nodiscard]] std::size_t count(report::Verdict verdict) const {
     return std::count_if(results.begin(), results.end(),
                          [&](const Result& result) { return result.verdict() == verdict; });
   }
   [[nodiscard]] bool passed() const {
-    return count(report::Verdict::failed) == 0 && count(report::Verdict::passed) > 0;
+    return count(report::Verdict::failed) == 0 && count(report::Verdict::passed) > 0 &&
+           std::all_of(checks.begin(), checks.end(), [](const Check& c) { return c.passed(); });
   }
   /// "3 passed, 1 failed, 0 skipped"
   [[nodiscard]] std::string tally() const {

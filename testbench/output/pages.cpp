@@ -14,9 +14,9 @@ using report::Verdict;
 
 Verdict verdict_of(bool passed) { return passed ? Verdict::passed : Verdict::failed; }
 
-Table checks_of(const Result& result) {
+Table checks_of(const std::vector<Check>& checks) {
   Table table{"Checks", {"Check", "Kind", "Verdict", "Compared", "Value", "Limit", "Detail"}};
-  for (const Check& check : result.findings.checks) {
+  for (const Check& check : checks) {
     table.rows.push_back({check.name, std::string(to_text(check.kind)), verdict_of(check.passed()),
                           static_cast<double>(check.compared), check.value, check.limit,
                           check.detail});
@@ -31,6 +31,7 @@ report::Section overview(const Outcome& outcome) {
   if (!outcome.shard.empty())
     section.paragraphs.push_back(
         fmt::format("This is shard {}: it says nothing of the other cases.", outcome.shard));
+  if (!outcome.checks.empty()) section.tables.push_back(checks_of(outcome.checks));
   if (outcome.by_case) {
     Table cases{"Cases", {"Case", "Verdict", "Checks", "Time (s)", "Description"}};
     for (const Result& result : outcome.results) {
@@ -66,7 +67,7 @@ report::Section section_of(const Result& result, bool is_one_of_many) {
         fmt::format("Replaced modules: {}.", fmt::join(result.replaced_modules, ", ")));
   }
   (is_one_of_many && result.passed() ? section.folded_tables : section.tables)
-      .push_back(checks_of(result));
+      .push_back(checks_of(findings.checks));
 
   Table metrics{"Metrics", {"Metric", "Value"}};
   for (const auto& [name, value] : findings.metrics) metrics.rows.push_back({name, value});
@@ -107,6 +108,9 @@ std::string to_junit_xml(const Outcome& outcome) {
     if (suite.tests.empty())
       suite.tests.push_back({"completed", result.verdict(), result.skip_reason});
   }
+  if (!outcome.checks.empty()) suites.push_back({"whole run", 0});
+  for (const Check& check : outcome.checks)
+    suites.back().tests.push_back({check.name, verdict_of(check.passed()), check.explanation()});
   // Skips alone must not look like a pass to a CI server.
   if (outcome.count(Verdict::skipped) == outcome.results.size()) {
     suites.push_back({"daqloop", 0, {{"any_case_ran", Verdict::failed, "every case was skipped"}}});
@@ -116,12 +120,14 @@ std::string to_junit_xml(const Outcome& outcome) {
 
 Table check_table(const Outcome& outcome) {
   Table all{"Checks", {"case", "name", "kind", "verdict", "compared", "value", "limit", "detail"}};
-  for (const Result& result : outcome.results) {
-    for (std::vector<report::Cell>& row : checks_of(result).rows) {
-      row.insert(row.begin(), result.name);
+  const auto add = [&](const std::string& case_name, const std::vector<Check>& checks) {
+    for (std::vector<report::Cell>& row : checks_of(checks).rows) {
+      row.insert(row.begin(), case_name);
       all.rows.push_back(std::move(row));
     }
-  }
+  };
+  for (const Result& result : outcome.results) add(result.name, result.findings.checks);
+  add("", outcome.checks);
   return all;
 }
 

@@ -54,6 +54,7 @@ Baseline parse_baseline(const std::string& json, const std::string& name) {
     for (const Json& stored : document.at("cases"))
       baseline.cases[stored.at("name")] = case_in(stored);
     for (const Json& check : document.at("checks")) {
+      if (check.at("case").is_null()) continue;  // It is of the whole run.
       bool& passed =
           baseline.cases[check.at("case")].checks.try_emplace(check.at("name"), true).first->second;
       passed = check.at("passed").get<bool>() && passed;

@@ -5,13 +5,10 @@
 #include <utility>
 
 #include "daqloop/sim/board/driver/axil.hpp"
+#include "daqloop/sim/board/driver/coverage.hpp"
 #include "daqloop/sim/board/driver/ethernet.hpp"
 #include "daqloop/sim/board/driver/stimulus.hpp"
 #include "daqloop/sim/board/driver/waveform.hpp"
-
-#ifdef DAQLOOP_COVERED
-#include "verilated_cov.h"
-#endif
 
 namespace daqloop::driver {
 namespace {
@@ -21,7 +18,7 @@ constexpr int kResetCycles = 16;
 /// A context that starts no threads, and gives flip-flops and memories random first values.
 struct Context : VerilatedContext {
   explicit Context(const DaqloopBoardConfig& config) {
-    daqloop_mutant = config.mutant;
+    daqloop_open_mutants(config.mutant);
     threads(1);
     if (kTraced) traceEverOn(true);
     randReset(2);
@@ -52,6 +49,7 @@ class Board {
       : config_(config),
         context_(config),
         top_(&context_, ""),
+        coverage_(context_),
         axil_(config.seed),
         network_edge_ps_(config.network_period_ps),
         stimulus_edge_ps_(config.stimulus_phase_ps + config.stimulus_period_ps) {
@@ -72,11 +70,7 @@ class Board {
     trace != nullptr ? waveform_.request(top_, *trace) : waveform_.close();
   }
 
-  void write_coverage([[maybe_unused]] const char* path) {
-#ifdef DAQLOOP_COVERED
-    context_.coveragep()->write(path);
-#endif
-  }
+  void write_coverage(const char* path) const { coverage_.write(path); }
 
   void advance(const DaqloopAdvance& request, DaqloopEvents& events) {
     sent_.clear();
@@ -157,10 +151,13 @@ class Board {
     top_.net_rst_i = top_.stim_rst_i = 1;
     for (int cycle = 0; cycle < kResetCycles; ++cycle) {
       context_.assertOn(cycle >= kResetCycles / 2);  // The first values are random.
+      if (cycle == kResetCycles / 2) coverage_.start();
       top_.net_clk_i = top_.stim_clk_i = 0;
       top_.eval();
+      coverage_.sample();
       top_.net_clk_i = top_.stim_clk_i = 1;
       top_.eval();
+      coverage_.sample();
     }
     top_.net_rst_i = top_.stim_rst_i = 0;
   }
@@ -211,6 +208,7 @@ class Board {
       }
       context_.time(now_ps_);
       top_.eval();
+      coverage_.sample();
       waveform_.dump(now_ps_);
     }
     if (!fault_texts_.empty()) return;
@@ -248,6 +246,7 @@ class Board {
     top_.stim_clk_i = stimulus;
     context_.time(now_ps_);
     evaluate(top_);
+    coverage_.sample();
     waveform_.dump(now_ps_);
     if (stimulus) {
       stimulus_edge_ps_ += config_.stimulus_period_ps;
@@ -280,6 +279,7 @@ class Board {
   Context context_;
   Vboard top_;
   [[no_unique_address]] Waveform waveform_;
+  [[no_unique_address]] Coverage coverage_;
   StimulusPlayer stimulus_;
   AxilMaster axil_;
   std::vector<FrameSink> sinks_;

@@ -7,6 +7,6 @@
 #define VL_USER_FATAL
 #define VL_PRINTF daqloop_board_printf
 
-inline unsigned daqloop_mutant = 0;  // See DaqloopBoardConfig.
+#include "daqloop/sim/board/driver/mutants.hpp"
 
 int daqloop_board_printf(const char* format, ...) __attribute__((format(printf, 1, 2)));
