@@ -55,36 +55,6 @@ fs::path shipped_folder(const char* name) {
   return folder;
 }
 
-// What the top refers to, directly or not. Text outside any definition, such as a macro or a bind,
-// may refer to things too.
-std::set<std::string> used_names(const std::vector<SourceFile>& files, const std::string& top) {
-  std::multimap<std::string, std::string_view> bodies;
-  std::vector<std::string> due{top};
-  const auto refer = [&](std::string_view text) {
-    for (const std::string& word : words_in(text)) due.push_back(word);
-  };
-  for (const SourceFile& file : files) {
-    const std::string_view text = file.text;
-    std::size_t at = 0;
-    for (const Definition& definition : definitions_in(text)) {
-      if (definition.begin > at) refer(text.substr(at, definition.begin - at));
-      bodies.emplace(definition.name,
-                     text.substr(definition.begin, definition.end - definition.begin));
-      at = std::max(at, definition.end);
-    }
-    refer(text.substr(at));
-  }
-  std::set<std::string> used;
-  while (!due.empty()) {
-    const std::string name = std::move(due.back());
-    due.pop_back();
-    const auto [first, last] = bodies.equal_range(name);
-    if (first == last || !used.insert(name).second) continue;
-    for (auto body = first; body != last; ++body) refer(body->second);
-  }
-  return used;
-}
-
 std::vector<SourceFile> read_folders(const BoardRecipe& recipe) {
   std::vector<SourceFile> all;
   for (std::size_t i = 0; i < recipe.folders.size(); ++i) {
@@ -259,6 +229,34 @@ void note_origins(const std::vector<SourceFile>& files, std::vector<RtlFile>& or
 }
 
 }  // namespace
+
+std::set<std::string> used_names(const std::vector<SourceFile>& files, const std::string& top) {
+  std::multimap<std::string, std::string_view> bodies;
+  std::vector<std::string> due{top};
+  const auto refer = [&](std::string_view text) {
+    for (const std::string& word : words_in(text)) due.push_back(word);
+  };
+  for (const SourceFile& file : files) {
+    const std::string_view text = file.text;
+    std::size_t at = 0;
+    for (const Definition& definition : definitions_in(text)) {
+      if (definition.begin > at) refer(text.substr(at, definition.begin - at));
+      bodies.emplace(definition.name,
+                     text.substr(definition.begin, definition.end - definition.begin));
+      at = std::max(at, definition.end);
+    }
+    refer(text.substr(at));
+  }
+  std::set<std::string> used;
+  while (!due.empty()) {
+    const std::string name = std::move(due.back());
+    due.pop_back();
+    const auto [first, last] = bodies.equal_range(name);
+    if (first == last || !used.insert(name).second) continue;
+    for (auto body = first; body != last; ++body) refer(body->second);
+  }
+  return used;
+}
 
 std::string listed_path(const SourceFile& file) {
   return file.is_users ? absolute(file.origin).lexically_normal()

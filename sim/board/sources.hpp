@@ -1,5 +1,6 @@
 #pragma once
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,9 @@ struct RtlSources {
   std::vector<RtlFile> origins = {};    ///< The stored files that went in.
 };
 
+/// What the top refers to, directly or not. Text outside any definition, such as a macro or a bind,
+/// may refer to things too.
+std::set<std::string> used_names(const std::vector<SourceFile>& files, const std::string& top);
 /// Its RtlFile::path.
 std::string listed_path(const SourceFile& file);
 /// The recipe's RTL, with its replacements made. Throws InputError as build_board() says.
