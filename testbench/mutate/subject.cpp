@@ -40,7 +40,9 @@ std::string fingerprint_of(const Case& planned, const Chain& chain,
     parts.insert(parts.end(), {name, daqloop::to_text(setting.value)});
   for (const Parameter& key : scenario_parameters(chain)) {
     const auto setting = planned.settings.find(key.name);
-    if (key.is_path && setting != planned.settings.end()) add_inputs(setting->second.value, inputs);
+    // The design has its own hash, and its folder may hold --out.
+    if (key.is_path && !key.name.ends_with(".rtl") && setting != planned.settings.end())
+      add_inputs(setting->second.value, inputs);
   }
   for (const fs::path& input : inputs) add_stamps(input, parts);
   return sim::hash_of(parts);
@@ -90,7 +92,7 @@ std::vector<Board> boards_of(const std::vector<Case>& cases, const Chains& chain
       continue;
     }
     sim::BoardRecipe recipe = chain.board_of ? chain.board_of(parameters) : chain.board;
-    recipe.replacements = planned.rtl_folder;
+    if (!planned.rtl_folder.empty()) recipe.replacements = planned.rtl_folder;
     auto board = std::ranges::find(boards, recipe, &Board::recipe);
     if (board == boards.end()) board = boards.insert(board, {recipe, sim::read_rtl(recipe)});
     board->cases.push_back(&planned);

@@ -114,6 +114,11 @@ TEST_F(Foreign, TheExamplePassesWithItsOwnHeaderAndWithOurPacketizer) {
   }
 }
 
+TEST_F(Foreign, MutantsComeFromTheScenariosOwnRtl) {
+  EXPECT_THAT(daqloop(0, {"mutate", "board", "--list"}),
+              AllOf(HasSubstr("cfd_channel.sv"), Not(HasSubstr("cdc_fifo.sv"))));
+}
+
 TEST_F(Foreign, LinkFaultsOverflowAndResetsAreAccountedFor) {
   for (const char* scenario : {kOwn, kBorrowed}) {
     SCOPED_TRACE(scenario);
