@@ -123,6 +123,54 @@ void refuse_edges_as_logic(const std::string& verilog, const std::vector<SourceF
   }
 }
 
+/// The word at "FILE:LINE:COLUMN", in lower case. GHDL counts a tab up to the next of 8 columns.
+std::string word_at(const std::string& place, const std::vector<SourceFile>& files) {
+  for (const SourceFile& file : files) {
+    if (!place.starts_with(file.name + ":")) continue;
+    std::size_t row = 0;
+    std::size_t column = 0;
+    char colon = 0;
+    std::istringstream(place.substr(file.name.size() + 1)) >> row >> colon >> column;
+    std::istringstream lines(file.text);
+    std::string line;
+    for (; row > 0; --row) std::getline(lines, line);
+    std::size_t at = 0;
+    for (std::size_t passed = 0; at < line.size() && passed + 1 < column; ++at)
+      passed = line[at] == '\t' ? passed / 8 * 8 + 8 : passed + 1;
+    const std::vector<std::string_view> tokens = tokens_in(std::string_view(line).substr(at));
+    return tokens.empty() ? "" : lower_case(tokens[0]);
+  }
+  return {};
+}
+
+// It cuts the sign off where resize() narrows a signed value. Only its raw netlist tells signed
+// from unsigned, and only the source tells resize() from to_signed(), which does wrap.
+std::string with_signs_kept(const std::string& verilog, const std::string& raw,
+                            const std::vector<SourceFile>& files) {
+  std::set<std::string> signed_nets;
+  for (std::size_t at = 0; (at = raw.find(":= $strunc", at)) != std::string::npos; ++at) {
+    const std::size_t number = raw.rfind('%', at) + 1;  // %5:$o{n7w8} := $strunc{i8} (
+    signed_nets.insert(fmt::format("n{}_o", raw.substr(number, raw.find(':', number) - number)));
+  }
+  std::istringstream lines(verilog);
+  std::string text;
+  std::string place;
+  for (std::string line; std::getline(lines, line);) {
+    const Words words = words_of(line);  // assign n5_o = x[7:0];  // trunc
+    if (words.size() == 3 && words[0] == "/*") place = words[1];
+    if (words.size() == 6 && words[5] == "trunc" && signed_nets.contains(words[1]) &&
+        word_at(place, files) == "resize") {
+      const std::size_t bracket = words[3].rfind('[');
+      const std::string source = words[3].substr(0, bracket);
+      const int high = std::stoi(words[3].substr(bracket + 1));
+      line = fmt::format("  assign {0} = {{{1}[$bits({1}) - 1]{2}}};", words[1], source,
+                         high > 0 ? fmt::format(", {}[{}:0]", source, high - 1) : "");
+    }
+    text += line + "\n";
+  }
+  return text;
+}
+
 std::string run_ghdl(const fs::path& folder, const std::vector<SourceFile>& files,
                      const Command& arguments, const std::string& language) {
   std::string errors;
@@ -137,7 +185,8 @@ std::string run_ghdl(const fs::path& folder, const std::vector<SourceFile>& file
     command.insert(command.end(), arguments.begin(), arguments.end());
     const CommandResult result = run_command(command, folder);
     // Its notes and warnings come first.
-    const std::size_t begin = ("\n" + result.output).find(language == "vhdl" ? "\n" : "\nmodule ");
+    const std::size_t begin =
+        ("\n" + result.output).find(language == "verilog" ? "\nmodule " : "\n");
     if (result.status == 0 && begin != std::string::npos) return result.output.substr(begin);
     if (errors.empty()) errors = "\n" + result.output;
   }
@@ -171,8 +220,10 @@ std::string synthesize(const std::vector<SourceFile>& files, const std::string& 
       return folder / "output";
     }));
   };
-  const std::string verilog = netlist("verilog");
+  std::string verilog = netlist("verilog");
   refuse_edges_as_logic(verilog, files);
+  if (verilog.find("// trunc") != std::string::npos)
+    verilog = with_signs_kept(verilog, netlist("raw"), files);
   return mended(verilog, verilog.find("endcase") == std::string::npos ? "" : netlist("vhdl"));
 }
 

@@ -307,6 +307,12 @@ begin
   g6: if op = 6 generate with pick select r <= x"01" when "00", x"02" when "01", a when others; end generate;
   g7: if op = 7 generate b: vendor_buffer port map (a, r); end generate;
   g8: if op = 8 generate r <= a xor x"0123456789abcdef"; end generate;
+  g9: if op = 9 generate r <= resize(a - 4, 3) & to_signed(to_integer(a) - 16, 5); end generate;
+)"
+                              "\tg10: if op = 10 generate r <=\tRESIZE(a + 121, 5) & "
+                              "signed(resize(unsigned(a), 3)); end generate;"
+                              R"(
+  g11: if op = 11 generate r <= resize(ieee.numeric_std.resize(a, 1), 8); end generate;
 end;
 )";
 
@@ -314,15 +320,15 @@ TEST_F(Builder, SynthesizesVhdlForEachSetOfGenerics) {
   put("calc.vhd", kVhdl);
   put("stub.v", "module vendor_buffer(input [7:0] i, output [7:0] o); assign o = i; endmodule");
   put("v.sv", R"(module tiny_value(output logic [31:0] value_o);
-    localparam byte Expected[8] = '{-25, -14, 5, -2, 100, 3, -100, -100};
+    localparam byte Expected[12] = '{-25, -14, 5, -2, 100, 3, -100, -100, 0, 8'b100_01100, 8'b00101_100, -1};
     wire [63:0] wide;
-    for (genvar i = 0; i < 8; i++) begin : g
+    for (genvar i = 0; i < 12; i++) if (i != 8) begin : g
       wire [7:0] y;
       calc #(.Op(i)) c(.a(-8'sd100), .pick(2'd3), .y);
       assign value_o[i] = y == Expected[i];
     end
     calc #(.Op(8), .WIDTH(64), .Invert(1)) c(.a(64'd1), .pick(2'd0), .y(wide));
-    assign value_o[31:8] = wide == 64'hfedcba9876543211;
+    assign {value_o[31:12], value_o[8]} = wide == 64'hfedcba9876543211;
   endmodule)");
   EXPECT_TRUE(sim::is_meant_for_board(tiny(theirs)));
   if (!find_program("ghdl")) {
@@ -330,7 +336,7 @@ TEST_F(Builder, SynthesizesVhdlForEachSetOfGenerics) {
                 ThrowsMessage<MachineError>(HasSubstr("install the package ghdl")));
     GTEST_SKIP() << "GHDL is not installed";
   }
-  EXPECT_EQ(Bench(tiny(theirs), {}).read(0), 0x1FFU);
+  EXPECT_EQ(Bench(tiny(theirs), {}).read(0), 0xFFFU);
   EXPECT_THAT(their_files(tiny(theirs)), Contains("calc.vhd"));
 
   put("v.sv", "module tiny_value(output [31:0] value_o); calc #(.Tag(\"x\")) c(); endmodule");
