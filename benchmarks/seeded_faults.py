@@ -82,7 +82,7 @@ FAULTS = [
         "digitizer/digitizer_integrator.sv",
         {"rounded_q < 0": "$unsigned(rounded_q) < 0"},
         "digitizer/digitizer-stress-energy",
-        r"rtl_bytes: .*channel \d, record \d+ .*\(energy\) is .*, expected 0xff",
+        r"rtl_bytes: .*channel \d, record \d+ .*energy is \d+, expected -\d+",
         rewrite={
             "rounded_q >>> shift_i": "rounded_q < 0 ? ~(~rounded_q >> shift_i) "
             ": rounded_q >> shift_i"
@@ -93,7 +93,7 @@ FAULTS = [
         "digitizer/digitizer_window.sv",
         {"17'(window_i[31:16]) +": "17'(window_i[31:16]) + 17'd1 +"},
         "digitizer/digitizer-full-rate-energy",
-        r"rtl_bytes: .*channel \d, record 1 .*\(energy\)",
+        r"rtl_bytes: .*channel \d, record 1 .*energy is",
     ),
     Fault(
         "accumulator",
@@ -103,14 +103,14 @@ FAULTS = [
             "open_part_q[SumBits-1:0]": "open_part_q[SumBits-2:0]",
         },
         "digitizer/digitizer-long-windows",
-        r"rtl_bytes: .*channel \d, record \d+ .*\(energy\)",
+        r"rtl_bytes: .*channel \d, record \d+ .*energy is",
     ),
     Fault(
         "reset",
         "net/net_run_registers.sv",
         {"{frames_q, resent_q} <= '0": "resent_q <= '0"},
         "tcspc/standard-mtu",
-        r"board_counters: FRAMES",
+        r"registers: .*0x150 reads .* straight after a reset",
     ),
 ]
 

@@ -45,6 +45,9 @@ class BoardModel {
   /// Whether it holds data for follow() that the board should not keep back.
   [[nodiscard]] virtual bool owes_data() const { return false; }
 
+  /// The oldest of those data, for messages.
+  [[nodiscard]] virtual std::string owed_data() const { return {}; }
+
   /// How many items it has made of the source's, dropped ones included.
   [[nodiscard]] virtual std::uint64_t made_items(std::uint64_t fed) const { return fed; }
   [[nodiscard]] virtual std::uint64_t dropped_items() const = 0;

@@ -15,6 +15,12 @@ std::uint32_t halfword(ByteView cycle, std::size_t index) {
   return cycle[2 * index] | cycle[2 * index + 1] << 8;
 }
 
+std::uint64_t timestamp_of(ByteView record) { return read_big_endian(record, 6, 6); }
+
+std::string name_of_record(std::size_t channel, std::uint64_t number, ByteView record) {
+  return fmt::format("channel {}, record {} (timestamp {})", channel, number, timestamp_of(record));
+}
+
 }  // namespace
 
 DigitizerBoardModel::DigitizerBoardModel(BoardSettings settings, Observer observer)
@@ -85,6 +91,18 @@ bool DigitizerBoardModel::owes_data() const {
   return unsent_bytes_ > (stopped_ ? 0 : settings_.datagram_bytes);
 }
 
+std::string DigitizerBoardModel::owed_data() const {
+  std::string oldest;
+  std::uint64_t oldest_timestamp = UINT64_MAX;
+  for (std::size_t channel = 0; channel < inputs_.size(); ++channel) {
+    const Input& input = inputs_[channel];
+    if (input.unsent.empty() || timestamp_of(input.unsent.front()) >= oldest_timestamp) continue;
+    oldest_timestamp = timestamp_of(input.unsent.front());
+    oldest = name_of_record(channel, input.passed_records + 1, input.unsent.front());
+  }
+  return oldest;
+}
+
 std::string DigitizerBoardModel::follow(const Payload& sent, std::vector<Bytes>& payloads) {
   if (sent.is_end) {
     return fmt::format("an end of frame after {} of {} datagrams{}", datagrams_in_frame_,
@@ -151,13 +169,14 @@ std::string DigitizerBoardModel::follow_record(ByteView sent) {
   }
   const std::string record = is_gap
                                  ? fmt::format("channel {}, the gap at record {}", channel, number)
-                                 : fmt::format("channel {}, record {} (timestamp {})", channel,
-                                               number + 1, read_big_endian(expected, 6, 6));
+                                 : name_of_record(channel, number + 1, expected);
   if (found == sent.end()) return record + ": the datagram ends inside it";
   const auto offset = static_cast<std::size_t>(found - sent.begin());
-  return fmt::format("{}: byte {} ({}) is {:#04x}, expected {:#04x}", record, offset,
-                     name_of_record_byte(expected, offset, settings_.format.adc_bits), *found,
-                     *wanted);
+  const RecordField field = first_wrong_field(sent, expected, offset, settings_.format.adc_bits);
+  if (8 * sent.size() < field.first_bit + field.bits)
+    return record + ": the datagram ends inside it";
+  return fmt::format("{}: {} is {}, expected {} (byte {})", record, field.name,
+                     field.value_in(sent), field.value_in(expected), offset);
 }
 
 void DigitizerBoardModel::send_datagram(std::vector<Bytes>& payloads) {

@@ -35,6 +35,7 @@ class DigitizerBoardModel : public BoardModel {
   void stop(std::vector<Bytes>& payloads) override;
   std::string follow(const Payload& sent, std::vector<Bytes>& payloads) override;
   [[nodiscard]] bool owes_data() const override;
+  [[nodiscard]] std::string owed_data() const override;
 
   [[nodiscard]] std::uint64_t made_items(std::uint64_t /*fed*/) const override {
     return made_bytes_;

@@ -1,6 +1,6 @@
 #include "daqloop/reference/digitizer/wire.hpp"
 
-#include <array>
+#include <bit>
 
 #include "daqloop/reference/big_endian.hpp"
 
@@ -78,25 +78,43 @@ Bytes encode(const Gap& gap, std::uint32_t channel) {
       {.kind = kGapKind, .channel = channel, .timestamp = gap.bytes, .age = gap.records});
 }
 
-std::string name_of_record_byte(ByteView record, std::size_t offset, std::uint32_t adc_bits) {
-  using Field = std::pair<std::size_t, const char*>;  // With the offset of the next.
-  const std::uint8_t kind = record[0] >> 4;
+std::int64_t RecordField::value_in(ByteView record) const {
+  std::uint64_t value = 0;
+  for (std::size_t bit = first_bit; bit < first_bit + bits; ++bit)
+    value = value << 1 | (record[bit / 8] >> (7 - bit % 8) & 1U);
+  return static_cast<std::int64_t>(value);
+}
+
+RecordField first_wrong_field(ByteView sent, ByteView sound, std::size_t offset,
+                              std::uint32_t adc_bits) {
+  const std::size_t bit =
+      8 * offset + std::countl_zero(static_cast<std::uint8_t>(sent[offset] ^ sound[offset]));
+  const std::uint8_t kind = sound[0] >> 4;
   const bool is_gap = kind == kGapKind;
-  for (const auto& [end, name] :
-       {Field{1, "kind and channel"}, Field{2, "flags"}, Field{3, "count"}, Field{6, "baseline"},
-        Field{12, is_gap ? "bytes dropped" : "timestamp"},
-        Field{16, is_gap ? "records dropped" : "age"}}) {
-    if (offset < end) return name;
-  }
-  offset -= kRecordHeaderBytes;
+  std::vector<std::pair<const char*, std::size_t>> widths = {
+      {"kind", 4},
+      {"channel", 4},
+      {"flags", 6},
+      {"count", 10},
+      {"baseline", 24},
+      {is_gap ? "bytes dropped" : "timestamp", 48},
+      {is_gap ? "records dropped" : "age", 32}};
   if (kind == static_cast<std::uint8_t>(Mode::peaks)) {
-    return std::array{"y[m-2]", "y[m-1]", "y[m]", "y[m+1]"}.at(offset / 3);
+    for (const char* name : {"y[m-2]", "y[m-1]", "y[m]", "y[m+1]"}) widths.emplace_back(name, 24);
+  } else if (kind == static_cast<std::uint8_t>(Mode::energy)) {
+    widths.insert(
+        widths.end(),
+        {{"energy", 64}, {"pulse number", 32}, {"train number", 16}, {"place in the train", 16}});
   }
-  if (kind != static_cast<std::uint8_t>(Mode::energy)) {
-    return "sample " + std::to_string((8 * offset + 7) / adc_bits);
+  std::size_t start = 0;
+  for (const auto& [name, bits] : widths) {
+    if (bit < start + bits) return {name, start, bits};
+    start += bits;
   }
-  if (offset < 12) return offset < 8 ? "energy" : "pulse number";
-  return offset < 14 ? "train number" : "place in the train";
+  const std::size_t sample = (bit - start) / adc_bits;
+  start += sample * adc_bits;
+  if (start + adc_bits > 8 * sound.size()) return {"padding", start, 8 * sound.size() - start};
+  return {"sample " + std::to_string(sample), start, adc_bits};
 }
 
 }  // namespace daqloop::reference::digitizer

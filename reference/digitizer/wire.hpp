@@ -21,7 +21,17 @@ struct RecordFormat {
 std::vector<Bytes> encode(const Output& output, std::uint32_t channel, const RecordFormat& format);
 Bytes encode(const Gap& gap, std::uint32_t channel);
 
-/// What the byte at this place in a sound record belongs to, for messages.
-std::string name_of_record_byte(ByteView record, std::size_t offset, std::uint32_t adc_bits);
+struct RecordField {
+  std::string name;
+  std::size_t first_bit = 0;  ///< From the top of the record's first byte.
+  std::size_t bits = 0;
+
+  /// Signed for the energy, which alone has 64 bits.
+  [[nodiscard]] std::int64_t value_in(ByteView record) const;
+};
+
+/// The field with the first bit in which two records differ, which is in the byte at `offset`.
+RecordField first_wrong_field(ByteView sent, ByteView sound, std::size_t offset,
+                              std::uint32_t adc_bits);
 
 }  // namespace daqloop::reference::digitizer

@@ -24,6 +24,7 @@ class Lockstep : public BoardSession {
 
   [[nodiscard]] const WireMonitor& monitor() const { return monitor_; }
   [[nodiscard]] bool awaits_data() const override { return monitor_.awaits_data(); }
+  [[nodiscard]] std::string awaited_data() const override { return monitor_.awaited_data(); }
   [[nodiscard]] std::vector<Check> checks() const override;
 
  private:

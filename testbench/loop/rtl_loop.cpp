@@ -44,7 +44,7 @@ void play(Lockstep& loop, sim::Source& source, HighWaterLog& high_water) {
 void stop(Lockstep& loop, const BoardPlan& plan, bool abandons) {
   loop.write(kControl, 0);
   loop.stop_model();
-  loop.step_until([&] { return !loop.monitor().awaits_data(); }, "the last datagrams");
+  loop.drain();
   loop.step_until([&] { return !loop.monitor().owes_arp_reply(); }, "an ARP reply");
   if (abandons) loop.write(kControl, 2);
   loop.step_until([&] { return loop.read(kStatus) == 0; },

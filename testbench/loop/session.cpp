@@ -256,7 +256,15 @@ void BoardSession::watch(std::string_view awaited) {
 
 void BoardSession::watch_data() {
   if (!awaits_data()) last_progress_ps_ = now_ps_;
-  watch("the next datagram");
+  if (now_ps_ - last_progress_ps_ > stall_limit_ps_) watch(awaited_data());
+}
+
+void BoardSession::drain() {
+  last_progress_ps_ = now_ps_;
+  while (awaits_data()) {
+    step();
+    watch_data();
+  }
 }
 
 void BoardSession::step_until(const std::function<bool()>& done, std::string_view awaited) {

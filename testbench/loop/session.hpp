@@ -55,6 +55,8 @@ class BoardSession {
   void step(ByteView stimulus = {});
   /// Steps until `done`, and throws CutShort if nothing moves for the stall limit.
   void step_until(const std::function<bool()>& done, std::string_view awaited);
+  /// Steps until the board has sent all that it owes.
+  void drain();
   /// Throws CutShort if the model's payloads have waited for the stall limit.
   void watch_data();
 
@@ -77,6 +79,8 @@ class BoardSession {
   [[nodiscard]] double board_cpu_s() const { return board_cpu_s_; }
   /// The model has data that the board has yet to send.
   [[nodiscard]] virtual bool awaits_data() const = 0;
+  /// The first of them, for the message of a stall.
+  [[nodiscard]] virtual std::string awaited_data() const { return "the next datagram"; }
   [[nodiscard]] virtual std::vector<Check> checks() const;
 
  protected:

@@ -5,6 +5,14 @@
 #include "daqloop/testbench/loop/stations.hpp"
 
 namespace daqloop::testbench {
+namespace {
+
+std::string name_of(const reference::Payload& payload) {
+  return fmt::format("frame {}, {}", payload.frame,
+                     payload.is_end ? "its end" : fmt::format("sequence {}", payload.sequence));
+}
+
+}  // namespace
 
 void WireMonitor::expect(std::vector<Bytes> payloads) {
   std::move(payloads.begin(), payloads.end(), std::back_inserter(expected_));
@@ -50,6 +58,11 @@ void WireMonitor::observe(const HostFrame& sent, const sim::Fate& fate) {
   if (handshakes_.observe_answer(sent, fate)) ++progress_;
 }
 
+std::string WireMonitor::awaited_data() const {
+  return "the next datagram, with " +
+         (expected_.empty() ? model_.owed_data() : name_of(model_.read(expected_.front()).value()));
+}
+
 std::vector<Check> WireMonitor::checks() const {
   std::vector<Check> checks{rules_.check(), order_.check(), bytes_.check()};
   // Most runs have no resend to time.
@@ -93,10 +106,7 @@ void WireMonitor::check_bytes(ByteView payload, const std::string& where) {
   bytes_.agree(offset);
   if (found == payload.end() && wanted == expected.end()) return;
 
-  const reference::Payload model = model_.read(expected).value();
-  const std::string datagram =
-      fmt::format("{}: frame {}, {}", where, model.frame,
-                  model.is_end ? "its end" : fmt::format("sequence {}", model.sequence));
+  const std::string datagram = where + ": " + name_of(model_.read(expected).value());
   if (found == payload.end() || wanted == expected.end()) {
     bytes_.differ("{}: {} bytes, expected {}", datagram, payload.size(), expected.size());
   } else {

@@ -32,6 +32,7 @@ class WireMonitor {
   }
   /// The model has data that the board has yet to send.
   [[nodiscard]] bool awaits_data() const { return !expected_.empty() || model_.owes_data(); }
+  [[nodiscard]] std::string awaited_data() const;
   /// Rises with each payload that is sent, or acknowledged, for the first time.
   [[nodiscard]] std::uint64_t progress() const { return progress_; }
   [[nodiscard]] const Handshakes& handshakes() const { return handshakes_; }

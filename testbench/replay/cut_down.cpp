@@ -13,6 +13,12 @@ constexpr int kLengthAttempts = 8;
 
 using Changes = std::vector<std::pair<std::string, Value>>;
 
+bool is_upset(const Parameter& row) {
+  return (row.owner == Owner::link && row.name.ends_with("_percent")) ||
+         row.name == "link.impostors_per_end" || row.name == "board.resets" ||
+         row.name == "board.random_accesses" || row.name == "board.clock_offset_percent";
+}
+
 class Search {
  public:
   Search(Failure failure, const Chains& chains)
@@ -46,12 +52,11 @@ class Search {
   }
 
   // All at once, as most faults need none of them; else one by one.
-  void calm_link() {
+  void calm() {
     const Parameters parameters = resolve(best_.planned, chain_);
     Changes upsets;
     for (const Parameter& row : parameters.table()) {
-      const bool is_upset = row.name.ends_with("_percent") || row.name == "link.impostors_per_end";
-      if (row.owner == Owner::link && is_upset && !parameters.is_default(row.name))
+      if (is_upset(row) && !parameters.is_default(row.name))
         upsets.emplace_back(row.name, row.fallback);
     }
     if (upsets.empty() || adopt(with_dependants(upsets)) || upsets.size() == 1) return;
@@ -132,7 +137,7 @@ Result rerun(const Case& planned, const Chains& chains) {
 
 Failure cut_down(Failure failure, const Chains& chains) {
   Search search(std::move(failure), chains);
-  search.calm_link();
+  search.calm();
   search.shorten();
   return search.best();
 }

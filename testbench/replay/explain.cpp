@@ -170,6 +170,9 @@ std::vector<std::string> first_notes(const Case& planned, const Result& result,
     if (notes.empty()) notes.push_back("No waveform: the run ended too early for " + span + ".");
   }
   if (result.verdict() == report::Verdict::failed) {
+    const Check* root = root_check(result);
+    if (root != nullptr && !stage_of(*root).empty())
+      notes.push_back(fmt::format("First wrong stage: {} ({}).", stage_of(*root), root->name));
     notes.push_back("Replay: " + replay_command(planned,
                                                 chain_named(chains, planned.chain, planned.name),
                                                 folder));

@@ -24,6 +24,12 @@ std::optional<std::uint64_t> cycle_in(std::string_view detail) {
   return cycle;
 }
 
+// What these compare is read from the board once its run has ended.
+bool is_read_at_end(const Check& check) {
+  return check.name == "board_counters" || check.name == "fifo_high_water" ||
+         check.name == "ends_acknowledged";
+}
+
 bool is_in_word(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
@@ -42,6 +48,24 @@ const Check* root_check(const Result& result) {
     }
   }
   return root;
+}
+
+std::string_view stage_of(const Check& check) {
+  const std::string& name = check.name;
+  if (name == "completed") return {};
+  if (name == "board_assertions") return "the firmware";
+  if (name == "registers" || name == "board_counters" || name == "fifo_high_water")
+    return "the firmware's registers";
+  if (check.kind == CheckKind::protocol || check.kind == CheckKind::throughput ||
+      name == "rtl_bytes" || name == "drops_justified" || name == "peaks_left_out") {
+    return "the firmware's output";
+  }
+  if (name == "host_counters" || name == "frames_flagged" || name == "host_records")
+    return "the host's receiver";
+  if (check.kind == CheckKind::exact || check.kind == CheckKind::numeric)
+    return "the host's processing";
+  return check.kind == CheckKind::physics ? "the results, against the truth"
+                                          : "the totals, from the source to the results";
 }
 
 std::string cause_of(const Result& result) {
@@ -65,6 +89,10 @@ void locate_fault(const Probe& probe, Result& result) {
     if (root->name == "completed" || !cycle)
       cycle = stop->stalled_since_cycle.value_or(stop->cycle);
     metrics["simulated_time_s"] = static_cast<double>(std::max(*cycle, stop->cycle)) * kCycleS;
+  }
+  if (const auto end_s = metrics.find("simulated_time_s");
+      !cycle && is_read_at_end(*root) && end_s != metrics.end()) {
+    cycle = static_cast<std::uint64_t>(end_s->second / kCycleS);
   }
   if (!cycle) return;
   metrics["failure_cycle"] = static_cast<double>(*cycle);

@@ -8,6 +8,8 @@ namespace daqloop::testbench {
 
 /// The failed check that best explains the others; null if none failed.
 const Check* root_check(const Result& result);
+/// Where on the path a check looks. Empty for a case that was cut short.
+std::string_view stage_of(const Check& check);
 /// That check's name and words without their numbers: equal for cases that fail in the same way.
 std::string cause_of(const Result& result);
 

@@ -12,7 +12,16 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
-enum Stream { kSound = 1, kAssertion, kFinish, kCrash, kHang, kLastCount, kFastBuildOnly };
+enum Stream {
+  kSound = 1,
+  kAssertion,
+  kFinish,
+  kCrash,
+  kHang,
+  kLastCount,
+  kFastBuildOnly,
+  kMiscount
+};
 constexpr std::uint64_t kCyclePs = 6400;
 
 class Failures : public Program {
@@ -25,6 +34,7 @@ class Failures : public Program {
       if (stream_i == 4) $c("__builtin_trap();");
       if (stream_i == 7) $c("\n#ifndef DAQLOOP_TRACED\n__builtin_trap();\n#endif\n");
     end
+    if (stream_i == 8 && state_q == EndCounts) readings_sent_o <= 1;
     if (stream_i == 5) {state_q, out_valid_o} <= {Idle, 1'b0};
     if (stream_i == 6 && out_free && state_q == EndCounts && offset_q != readings_per_frame_i)
       out_low_o <= '1;
@@ -75,7 +85,8 @@ TEST_F(Failures, AnAssertionFinishCrashOrHangFailsItsCaseAloneAndLeavesAWaveform
       daqloop(1, {"regress", ".", "--rtl", "mine", "--jobs", "1", "--explain", "9"});
   EXPECT_THAT(printed, AllOf(HasSubstr("FAILED: 1 passed, 5 failed"), HasSubstr("PASS  small"),
                              HasSubstr("seeded"), HasSubstr("$finish"), HasSubstr("signal"),
-                             HasSubstr("no progress"), Not(HasSubstr("did not fail alike"))));
+                             HasSubstr("waiting for the next datagram, with frame 0, sequence 0"),
+                             Not(HasSubstr("did not fail alike"))));
   const json cases = result()["cases"];
   for (std::size_t index = 0; index < 4; ++index) {
     const std::string folder = "daqloop-out/cases/" + cases[index]["name"].get<std::string>();
@@ -108,6 +119,18 @@ TEST_F(Failures, AFaultAtTheStopComesSoonerWithoutTheLinkFaultsThatItDoesNotNeed
   const json cut = replay(note(whole, "Cut down"), "daqloop-out");
   EXPECT_LT(10 * cut["metrics"]["failure_cycle"].get<double>(), whole["metrics"]["failure_cycle"]);
   EXPECT_EQ(cut["parameters"]["link.duplication_percent"], 0);
+}
+
+TEST_F(Failures, AWrongCounterIsCutDownTooAndShownWhereItIsRead) {
+  write_scenario("count.toml", kMiscount);
+  daqloop(1, {"run", "count.toml", "--rtl", "mine", "--set", "board.random_accesses=2", "--explain",
+              "1"});
+  const json whole = result()["cases"][0];
+  EXPECT_EQ(note(whole, "First wrong stage"), "the firmware's registers (board_counters).");
+  const json cut = replay(note(whole, "Cut down"), "daqloop-out");
+  EXPECT_LT(cut["parameters"]["run.frames"], 0.1);
+  EXPECT_EQ(cut["parameters"]["board.random_accesses"], 0);
+  EXPECT_TRUE(exists(folder_ / "daqloop-out/failure.fst"));
 }
 
 TEST_F(Failures, SaysSoIfTheTracedBuildDoesNotFailAlike) {

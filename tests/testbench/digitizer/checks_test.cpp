@@ -62,8 +62,39 @@ TEST_F(Following, TakesAnyOrderOfChannelsAndEndsTheFrameAfterTheLastRecord) {
 }
 
 TEST_F(Following, SeesARecordMissingWithoutAGap) {
-  EXPECT_THAT(follow(peak(1, 200)),
-              HasSubstr("channel 1, record 1 (timestamp 100): byte 11 (timestamp)"));
+  EXPECT_THAT(
+      follow(peak(1, 200)),
+      HasSubstr("channel 1, record 1 (timestamp 100): timestamp is 200, expected 100 (byte 11)"));
+}
+
+TEST_F(Following, NamesTheOldestRecordThatIsOwed) {
+  EXPECT_EQ(follow(joined({peak(0, 100), peak(0, 200), peak(1, 100)})), "");
+  EXPECT_EQ(model_.owed_data(), "channel 1, record 2 (timestamp 200)");
+}
+
+TEST(RecordField, IsFoundByItsFirstWrongBitAndReadWhole) {
+  const auto difference = [](const Output& sent, const Output& sound, Mode mode) {
+    const Bytes found = encode(sent, 0, {mode, 12}).at(0);
+    const Bytes due = encode(sound, 0, {mode, 12}).at(0);
+    const RecordField field = first_wrong_field(
+        found, due, std::mismatch(found.begin(), found.end(), due.begin()).first - found.begin(),
+        12);
+    return fmt::format("{}: {}, {}", field.name, field.value_in(found), field.value_in(due));
+  };
+  const auto record = [](std::vector<std::uint16_t> samples) {
+    Output output;
+    output.records.emplace_back().samples = 3;
+    output.samples = std::move(samples);
+    return output;
+  };
+  EXPECT_EQ(difference(record({1, 7, 9}), record({2, 7, 9}), Mode::suppressed), "sample 0: 1, 2");
+  EXPECT_EQ(difference(record({1, 4000, 9}), record({1, 7, 9}), Mode::suppressed),
+            "sample 1: 4000, 7");
+  Output high;
+  high.energies.emplace_back().value = 70'000;
+  Output low;
+  low.energies.emplace_back().value = -5;
+  EXPECT_EQ(difference(high, low, Mode::energy), "energy: 70000, -5");
 }
 
 TEST_F(Following, SeesARecordTooMany) {
@@ -74,7 +105,7 @@ TEST_F(Following, SeesARecordTooMany) {
 TEST_F(Following, SeesAGapWithWrongCounts) {
   EXPECT_THAT(follow(encode(Gap{0, 0}, 0)), HasSubstr("a gap of 0 records"));
   EXPECT_THAT(follow(encode(Gap{112, 4}, 0)), HasSubstr("the model has 3 more"));
-  EXPECT_THAT(follow(encode(Gap{55, 2}, 0)), HasSubstr("(bytes dropped)"));
+  EXPECT_THAT(follow(encode(Gap{55, 2}, 0)), HasSubstr("bytes dropped is 55, expected 56"));
 }
 
 TEST_F(Following, SeesADatagramCutAtTheWrongPlace) {
