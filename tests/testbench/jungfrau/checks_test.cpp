@@ -117,7 +117,7 @@ TEST(JungfrauChecks, AWrongByteOnTheWireIsNamedByItsFieldOrPixel) {
   const auto detail = [](std::size_t wrong_byte, std::size_t size) {
     WireChecks checks;
     LinkMonitor link("link", {kBoardStation, kHostStation}, checks);
-    link.expect({.packet = 70, .payload = Bytes(8240)});
+    link.expect({.packet = 70, .payload = Bytes(8240)}, 0);
     Bytes payload(size);
     payload[wrong_byte] = 1;
     EXPECT_FALSE(link.observe({reference::udp_frame(kBoardStation, kHostStation, payload)}));
