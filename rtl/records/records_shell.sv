@@ -93,11 +93,7 @@ module records_shell #(
   assign record_rst  = RecordsInNetClock != 0 ? net_rst_i : stim_rst_i;
   assign stim_drop_o = 1'b0;
 
-`ifdef RECORDS_CORE_PARAMETERS
   records_core #(`RECORDS_CORE_PARAMETERS) core (
-`else
-  records_core core (
-`endif
     .stim_clk_i, .stim_rst_i, .stim_data_i, .net_clk_i, .net_rst_i,
     .s_axil_awvalid_i(awvalid[1]), .s_axil_awaddr_i(s_axil_awaddr_i - CoreBase),
     .s_axil_awready_o(awready[1]), .s_axil_wvalid_i(wvalid[1]), .s_axil_wdata_i, .s_axil_wstrb_i,

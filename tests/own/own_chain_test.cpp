@@ -3,6 +3,7 @@
 #include "cli/program.hpp"
 #include "daqloop/own/chain.hpp"
 #include "daqloop/reference/records/board_model.hpp"
+#include "daqloop/sim/board/sources.hpp"
 #include "daqloop/testbench/case.hpp"
 #include "daqloop/testbench/loop/bench.hpp"
 #include "support/checks.hpp"
@@ -232,6 +233,20 @@ TEST_F(OwnChain, FailsWithACoreOfAnotherWidth) {
   change_setup([](api::Setup& setup) { setup.board.rtl_parameters["Bytes"] = kBytes + 1; });
   EXPECT_THAT(failures(run({}).findings.checks),
               testing::Contains(HasSubstr("port stim_data_i has 160 bits, not 152")));
+}
+
+// `mutate` takes a file that it had not seen for one that was edited during its run.
+TEST_F(OwnChain, ListsTheSameFilesWhateverTheCoresParameters) {
+  const testbench::Chain chain = own::with_own_chains({chain_}).back();
+  Parameters parameters(scenario_parameters(chain));
+  testbench::FrameBook frames;
+  const auto files_of = [](const sim::BoardRecipe& recipe) {
+    std::map<std::string, std::string> hashes;
+    for (const sim::RtlFile& file : sim::read_rtl(recipe).origins) hashes[file.path] = file.sha256;
+    return hashes;
+  };
+  EXPECT_EQ(files_of(chain.prepare(parameters, kernels::Backend::cpu, frames).board.recipe),
+            files_of(chain.board));
 }
 
 TEST(ShellModel, FollowsOnlyWhatTheShellMaySend) {
