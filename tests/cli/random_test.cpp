@@ -91,7 +91,7 @@ TEST_F(HiddenFaults, ShowOnlyUnderResetsAndRandomAccesses) {
     run(0, {stream});
   run(0, {"board.random_accesses=8"});
 
-  EXPECT_THAT(run(1, {"board.resets=6"}), HasSubstr("in mid-traffic"));
+  EXPECT_THAT(run(1, {"board.resets=30"}), HasSubstr("in mid-traffic"));
   EXPECT_FALSE(failed_checks().contains("registers")) << "only the first datagram shows it";
   run(1, {"board.resets=1", "board.stream=3"});
   EXPECT_THAT(failed_checks()["registers"], ContainsRegex("0x140 reads .* straight after a reset"));
