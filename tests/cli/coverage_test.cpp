@@ -1,0 +1,200 @@
+// One covered board serves all: ours, with a module whose counts can be worked out by hand.
+#include "cli/program.hpp"
+
+namespace daqloop::test {
+namespace {
+
+using nlohmann::json;
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+using testing::UnorderedElementsAre;
+
+// After the reset, count_q goes from 0 to 5 and stays. The comments give line numbers.
+constexpr std::string_view kSpecimen = R"(module specimen #(parameter int Columns = 0) (
+  input logic clk_i, rst_i, input logic [12:0] columns_i
+);
+  logic [3:0] count_q;  // 4
+  logic       flag_q;
+  always_ff @(posedge clk_i) begin
+    if (rst_i) begin
+      count_q <= '0;
+    end else if (count_q > 4'd5) begin  // 9: only a random first value gets here.
+      count_q <= 4'd1;
+    end else if (count_q != 4'd5) begin
+      count_q <= count_q + 4'd1;  // 12
+    end
+    if (columns_i == 13'(Columns)) begin
+      flag_q <= 1'b1;  // 15
+    end else begin
+      flag_q <= 1'b0;
+    end
+    if (!rst_i) assert (count_q <= 4'd5) else $error("too high");
+  end
+  for (genvar i = 0; i < 2; i++) if (Columns > 5000) begin : gen_wide
+    always_ff @(posedge clk_i) flag_q <= 1'b0;  // 22
+  end
+  three: cover property (@(posedge clk_i) count_q == 4'd3);  // 24
+  above: cover property (@(posedge clk_i) count_q > 4'd5);
+  seven: cover property (@(posedge clk_i) columns_i == 13'd7 && Columns == 7);  // 26
+  logic [3:0] next, late_q, other_q;
+  always_ff @(posedge clk_i) begin
+    next = count_q + 4'd1;
+    if (next == 4'd1) late_q <= 4'd0;
+    next = count_q + 4'd2;
+    other_q <= count_q;
+    if (next == 4'd5) begin
+      late_q <= next;  // 34
+    end
+    next = 4'd0;
+  end
+endmodule
+)";
+
+constexpr std::string_view kWaivers = R"(format_version = 1
+[[line]]
+file = "specimen.sv"
+source = "end else if (count_q>4'd5) begin"
+reason = "It counts <to> five."
+[[line]]
+file = "mine/specimen.sv"
+source = "always_ff @(posedge clk_i) flag_q <= 1'b0;"
+reason = "No sensor is so wide."
+[[functional]]
+file = "specimen.sv"
+name = "above"
+reason = "It counts to five."
+)";
+
+class Coverage : public Program {
+ protected:
+  Coverage() {
+    const std::string ports = "(.clk_i, .rst_i, .columns_i(columns_o));\n";
+    seed_fault("optical/optical_registers.sv", "endmodule",
+               "specimen #(7) one" + ports + "specimen #(9) other" + ports + "endmodule");
+    write("mine/specimen.sv", kSpecimen);
+    write("waivers.toml", kWaivers);
+    for (const std::string columns : {"5", "7"}) {
+      write("suite/" + columns + ".toml",
+            "chain = 'optical'\nrun.frames = 5\nsource = {wave = 'noise', rows = 3, columns = " +
+                columns + "}\n");
+    }
+  }
+
+  std::string covered(int status, Command arguments) const {
+    arguments.insert(arguments.end(), {"--rtl", "mine", "--coverage"});
+    return daqloop(status, arguments);
+  }
+  /// The specimen's, as "line kind".
+  [[nodiscard]] std::vector<std::string> open_points() const {
+    std::vector<std::string> points;
+    const json document = result();
+    for (const json& point : document["coverage"]["open"]) {
+      if (point["path"].get<std::string>().ends_with("/specimen.sv"))
+        points.push_back(point["line"].dump() + ' ' + point["kind"].get<std::string>());
+    }
+    return points;
+  }
+  [[nodiscard]] std::string lcov_record() const {
+    const std::string text = read("daqloop-out/coverage.info");
+    const std::size_t start = text.find("mine/specimen.sv\n");
+    return text.substr(start, text.find("end_of_record", start) - start);
+  }
+};
+
+TEST_F(Coverage, MergesCasesAndInstancesAndShowsWhatIsOpen) {
+  covered(0, {"run", "suite/5.toml"});
+  EXPECT_THAT(open_points(), UnorderedElementsAre("9 line", "14 line", "22 line", "25 functional",
+                                                  "26 functional"));
+  EXPECT_THAT(lcov_record(),
+              AllOf(HasSubstr("DA:12,10\n"), HasSubstr("DA:15,0\n"), HasSubstr("DA:34,2\n")));
+
+  covered(0, {"regress", "suite", "--seeds", "2"});
+  EXPECT_THAT(open_points(), UnorderedElementsAre("9 line", "22 line", "25 functional"));
+  // Four cases, with two instances each.
+  EXPECT_THAT(lcov_record(), AllOf(HasSubstr("DA:10,0\n"), HasSubstr("DA:12,40\n"),
+                                   HasSubstr("FNDA:8,three@24\n"), Not(HasSubstr("DA:15,0\n"))));
+  // Bit 2 rises and never falls.
+  EXPECT_THAT(read("daqloop-out/report.html"),
+              AllOf(HasSubstr("count_q[3:2] of 4 bits does not toggle"),
+                    HasSubstr("<mark class=\"failed\">      count_q &lt;= 4")));
+
+  const CommandResult html = run_command(
+      {"genhtml", "--branch-coverage", "-o", "html", "daqloop-out/coverage.info"}, folder_);
+  EXPECT_EQ(html.status, 0);
+  EXPECT_THAT(html.output, AllOf(HasSubstr("specimen.sv"), Not(HasSubstr("WARNING"))));
+
+  daqloop(0, {"run", "suite/5.toml"});
+  EXPECT_FALSE(exists(folder_ / "daqloop-out/coverage.info"));
+}
+
+TEST_F(Coverage, AMinimumFailsTheRunUntilThePointIsHitOrWaived) {
+  const std::string output = covered(1, {"regress", "suite", "--min-coverage", "functional=67"});
+  EXPECT_THAT(output, HasSubstr("FAIL  functional_coverage"));
+  EXPECT_EQ(result()["passed"], false);
+  EXPECT_NEAR(result()["coverage"]["users"]["functional"]["percent"], 200.0 / 3, 1e-9);
+  EXPECT_THAT(failed_checks()["functional_coverage"], HasSubstr("specimen.sv:25: above"));
+  EXPECT_THAT(read("daqloop-out/junit.xml"), HasSubstr("<failure"));
+  EXPECT_THAT(read("daqloop-out/checks.csv"), HasSubstr("functional_coverage"));
+
+  covered(0, {"regress", "suite", "--min-coverage", "functional=100", "--waivers", "waivers.toml",
+              "--baseline", "daqloop-out"});
+  EXPECT_THAT(open_points(), testing::IsEmpty());
+  EXPECT_THAT(read("daqloop-out/report.html"), HasSubstr("It counts &lt;to&gt; five."));
+
+  covered(1, {"run", "suite/5.toml", "--waivers", "waivers.toml", "--min-coverage", "line=100",
+              "--min-coverage", "toggle=100"});
+  EXPECT_THAT(failed_checks(),
+              UnorderedElementsAre(testing::Key("line_coverage"), testing::Key("toggle_coverage")));
+}
+
+TEST_F(Coverage, AFailedCaseCoversNothing) {
+  write("suite/7.toml", read("suite/7.toml") + "check.require_overflow = true\n");
+  covered(1, {"regress", "suite"});
+  EXPECT_THAT(open_points(), testing::Contains("26 functional"));
+}
+
+TEST_F(Coverage, AStaleWaiverIsReportedAndWaivesNothing) {
+  write("stale.toml", R"(format_version = 1
+line = [{file = "specimen.sv", source = "end else if (count_q > 4'd6) begin", reason = "a"},
+        {file = "men.sv", source = "end else if (count_q > 4'd5) begin", reason = "b"}]
+functional = [{file = "specimen.sv", name = "three", reason = "c"}]
+)");
+  EXPECT_THAT(covered(0, {"regress", "suite", "--waivers", "stale.toml"}),
+              AllOf(HasSubstr("stale.toml: line 2: this waiver matches no point"),
+                    HasSubstr("stale.toml: line 3: this waiver matches no file"),
+                    HasSubstr("stale.toml: line 4: this waiver is not needed")));
+  EXPECT_THAT(open_points(), testing::Contains("9 line"));
+}
+
+TEST_F(Coverage, BadOptionsAndWaiversAreRefused) {
+  using Refusal = std::pair<Command, const char*>;
+  for (auto [arguments, cause] :
+       {Refusal{{"--min-coverage", "lines=5"}, "line, toggle or functional"},
+        Refusal{{"--min-coverage", "line=101"}, "from 0 to 100"},
+        Refusal{{"--min-coverage", "line="}, "from 0 to 100"},
+        Refusal{{"--min-coverage", "line=nan"}, "from 0 to 100"},
+        Refusal{{"--min-coverage", "line=1", "--min-coverage", "line=2"}, "already"},
+        Refusal{{"--min-coverage", "line=1", "--shard", "1/2"}, "cannot judge the suite"},
+        Refusal{{"--coverage", "--waveform", "0:10"}, "different builds"},
+        Refusal{{"--coverage", "--set", "board.kind=model"}, "no scenario runs the RTL"},
+        Refusal{{"--waivers", "absent.toml"}, "absent.toml"}}) {
+    arguments.insert(arguments.begin(), {"regress", "suite"});
+    EXPECT_THAT(daqloop(2, arguments), HasSubstr(cause));
+  }
+  const std::string start = "format_version = 1\n[[line]]\nfile = 'a.sv'\n";
+  using Flaw = std::pair<std::string, const char*>;
+  for (const auto& [text, cause] :
+       {Flaw{"format_version = 2", "format_version = 1"}, Flaw{start + "source", "line 4"},
+        Flaw{start + "source = 'x'", "line 2: the waiver needs its reason"},
+        Flaw{start + "source = 'x'\nreason = ' '", "line 5: reason must be"},
+        Flaw{start + "reason = 'x'", "needs its source"}, Flaw{start + "line = 7", "no key line"},
+        Flaw{"format_version = 1\n[[branch]]", "branch: a waiver is a"}}) {
+    write("bad.toml", text);
+    EXPECT_THAT(daqloop(2, {"run", "suite/5.toml", "--waivers", "bad.toml"}),
+                AllOf(HasSubstr("bad.toml: "), HasSubstr(cause)));
+  }
+}
+
+}  // namespace
+}  // namespace daqloop::test
