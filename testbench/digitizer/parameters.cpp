@@ -51,6 +51,9 @@ ParameterTable board_parameters() {
           "board.datagram_bytes", board_register, 0, 0, 9630,
           "Of records: 1040 or more, or 0 for the most that fit. 1448 suits a 1500-byte MTU."),
       P::integer("board.datagrams_per_frame", board_register, 64, 1, 65535, "Data datagrams."),
+      P::number("board.stop_at_us", rtl, 0, 0, 1e9,
+                "Stops the run in mid-trace, at the next 10 µs; 0 for after the source's end. No "
+                "pulse may come near or after it."),
   };
 }
 

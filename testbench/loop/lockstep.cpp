@@ -40,8 +40,9 @@ void Lockstep::take(ByteView stimulus, const sim::QuantumReport& report) {
   for (const Bytes& answer : host_.advance_to(now_ps())) post(uplink_.answer(answer));
 }
 
-void Lockstep::queue_arp_request() {
-  if (!monitor_.owes_arp_reply()) post(uplink_.arp_request());
+void Lockstep::queue_arp_request(std::size_t copies) {
+  if (monitor_.owes_arp_reply()) return;
+  for (; copies > 0; --copies) post(uplink_.arp_request());
 }
 
 std::vector<Check> Lockstep::checks() const {

@@ -14,7 +14,8 @@ class Lockstep : public BoardSession {
            WireCapture& capture, Bench& bench, FrameBook& frames, HostEnd& host);
 
   /// Unless one is still unanswered, so that a reply to a later one cannot hide that.
-  void queue_arp_request();
+  void queue_arp_request(std::size_t copies = 1);
+  void play_model_alone(ByteView stimulus) { monitor_.expect(expectation_.play(stimulus)); }
   /// Stimulus that comes after this must have no effect.
   void stop_model() {
     monitor_.expect(expectation_.stop());

@@ -12,6 +12,8 @@ namespace {
 
 using namespace registers;
 
+constexpr const char* kStopAt = "board.stop_at_us";  // Not every chain has it.
+
 void start(Lockstep& loop, BoardPlan plan, const reference::Station& board) {
   for (const std::uint32_t address : {kStream, kFirstFrame, kFirstSequence})
     plan.after_reset.push_back({address, 0});
@@ -28,12 +30,26 @@ void start(Lockstep& loop, BoardPlan plan, const reference::Station& board) {
       "an ARP reply");
 }
 
-void play(Lockstep& loop, sim::Source& source, HighWaterLog& high_water) {
+bool is_random(const Parameters& parameters) {
+  return parameters.integer("board.random_accesses") > 0;
+}
+
+bool stops_early(const Parameters& parameters) {
+  return parameters.find(kStopAt) != nullptr && !parameters.is_default(kStopAt);
+}
+
+void play(Lockstep& loop, const Parameters& parameters, sim::Source& source,
+          HighWaterLog& high_water) {
+  const std::size_t arp_burst = is_random(parameters) ? 3 : 1;  // A busy board holds only one.
+  const std::uint64_t end_ps =
+      stops_early(parameters)
+          ? loop.now_ps() + static_cast<std::uint64_t>(1e6 * parameters.number(kStopAt))
+          : UINT64_MAX;
   Bytes stimulus(loop.quantum_cycles() * source.cycle_bytes());
-  for (std::uint64_t quantum = 0;; ++quantum) {
+  for (std::uint64_t quantum = 0; loop.now_ps() < end_ps; ++quantum) {
     const std::size_t cycles = source.fill(stimulus);
     if (cycles == 0) break;
-    if (quantum % BoardSession::kQuantaPerArpRequest == 1) loop.queue_arp_request();
+    if (quantum % BoardSession::kQuantaPerArpRequest == 1) loop.queue_arp_request(arp_burst);
     loop.queue({.address = kFifoHighWater});
     loop.step(ByteView(stimulus).first(cycles * source.cycle_bytes()));
     loop.watch_data();
@@ -41,9 +57,35 @@ void play(Lockstep& loop, sim::Source& source, HighWaterLog& high_water) {
   }
 }
 
-void stop(Lockstep& loop, const BoardPlan& plan, bool abandons) {
-  loop.write(kControl, 0);
+// No model knows which cycle such a stop cuts off. This one gets all the rest, which must therefore
+// give no data.
+void stop_under_stimulus(Lockstep& loop, const Parameters& parameters, sim::Source& source) {
+  Bytes stimulus(loop.quantum_cycles() * source.cycle_bytes());
+  Bytes first;
+  for (std::size_t cycles = 0; (cycles = source.fill(stimulus)) > 0;) {
+    const ByteView filled = ByteView(stimulus).first(cycles * source.cycle_bytes());
+    if (first.empty()) first.assign(filled.begin(), filled.end());
+    loop.play_model_alone(filled);
+  }
+  if (first.empty()) throw parameters.error(kStopAt, "is after the end of the stimulus");
   loop.stop_model();
+  loop.step(first);
+}
+
+void stop(Lockstep& loop, const Parameters& parameters, const Bench& bench) {
+  const BoardPlan& plan = bench.board;
+  const bool abandons = parameters.flag("board.abandon_at_stop");
+  loop.write(kControl, 0);
+  if (stops_early(parameters)) {
+    stop_under_stimulus(loop, parameters, *bench.source);
+  } else {
+    // That gives a run with no stimulus, or none at all: neither may send anything.
+    if (is_random(parameters)) {
+      loop.write(kControl, 1);
+      loop.write(kControl, 0);
+    }
+    loop.stop_model();
+  }
   loop.drain();
   loop.step_until([&] { return !loop.monitor().owes_arp_reply(); }, "an ARP reply");
   if (abandons) loop.write(kControl, 2);
@@ -90,8 +132,8 @@ bool run_rtl_loop(const Parameters& parameters, const std::filesystem::path& boa
   std::optional<std::string> cut_short;
   try {
     start(loop, bench.board, board_station(parameters));
-    play(loop, *bench.source, high_water);
-    stop(loop, bench.board, parameters.flag("board.abandon_at_stop"));
+    play(loop, parameters, *bench.source, high_water);
+    stop(loop, parameters, bench);
     disturb(loop, bench.source->cycle_bytes(), parameters.integer("run.seed"));
     high_water.note_final(loop.read(kFifoHighWater));
     counters = read_board_counters([&](std::uint32_t address) { return loop.read(address); },

@@ -158,6 +158,7 @@ void BoardSession::expect_reset_values(const BoardPlan& plan, std::uint32_t link
 // Whatever the ranges are, a write that is taken reads back, and one that is refused changes
 // nothing.
 void BoardSession::write_at_random(std::vector<std::uint32_t> addresses) {
+  constexpr std::uint32_t kVersion = 0x004;  // It must answer; its value is the firmware's own.
   for (std::int64_t round = 0; round < random_accesses_; ++round) {
     for (std::size_t left = addresses.size(); left > 0; --left) {
       std::swap(addresses[left - 1], addresses[random_.below(left)]);
@@ -167,6 +168,7 @@ void BoardSession::write_at_random(std::vector<std::uint32_t> addresses) {
            {.refusal = std::nullopt});
       post({.address = address}, {.is_last_value = true, .when = " after a random write"});
     }
+    if (round == 0) queue({.address = kVersion});
     if (round % 2 == 1)
       (void)read(registers::kId);  // So that the queue stays within the stall limit.
   }
