@@ -140,6 +140,9 @@ TEST_F(Coverage, AMinimumFailsTheRunUntilThePointIsHitOrWaived) {
   covered(0, {"regress", "suite", "--min-coverage", "functional=100", "--waivers", "waivers.toml",
               "--baseline", "daqloop-out"});
   EXPECT_THAT(open_points(), testing::IsEmpty());
+  const json waivers = result()["coverage"]["waivers"];
+  EXPECT_GT(waivers.size(), 3);  // The shipped ones for this board too.
+  for (const json& waiver : waivers) EXPECT_EQ(waiver["status"], "used") << waiver;
   EXPECT_THAT(read("daqloop-out/report.html"), HasSubstr("It counts &lt;to&gt; five."));
 
   covered(1, {"run", "suite/5.toml", "--waivers", "waivers.toml", "--min-coverage", "line=100",
@@ -194,6 +197,18 @@ TEST_F(Coverage, BadOptionsAndWaiversAreRefused) {
     EXPECT_THAT(daqloop(2, {"run", "suite/5.toml", "--waivers", "bad.toml"}),
                 AllOf(HasSubstr("bad.toml: "), HasSubstr(cause)));
   }
+}
+
+using EarlyStop = Program;
+
+TEST_F(EarlyStop, MustComeDuringTheStimulusAndAfterThePulses) {
+  const std::string scenario =
+      install_root() / "share/daqloop/scenarios/digitizer/digitizer-stop-in-trace.toml";
+  EXPECT_THAT(daqloop(2, {"run", scenario, "--set", "board.stop_at_us=90"}),
+              HasSubstr("after the end of the stimulus"));
+  daqloop(
+      1, {"run", scenario, "--set", "board.stop_at_us=5", "--set", "run.stall_limit_cycles=70000"});
+  EXPECT_THAT(failed_checks()["completed"], HasSubstr("no progress"));
 }
 
 }  // namespace
