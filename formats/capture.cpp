@@ -10,6 +10,7 @@
 
 #include "daqloop/core/error.hpp"
 #include "daqloop/core/files.hpp"
+#include "daqloop/formats/pcapng.hpp"
 
 namespace daqloop::formats {
 namespace {
@@ -40,12 +41,16 @@ struct CaptureReader::State {
   std::unique_ptr<pcap_t, void (*)(pcap_t*)> capture{nullptr, pcap_close};
   LinkLayer link = LinkLayer::ethernet;
   std::uint64_t packets = 0;
+  std::optional<PcapngReader> pcapng;
 };
 
 CaptureReader::CaptureReader(const std::filesystem::path& path)
     : state_(std::make_unique<State>()) {
   state_->name = path.string();
-  open_input(path);  // For its messages.
+  if (PcapngReader::is_pcapng(path)) {
+    state_->pcapng.emplace(path);
+    return;
+  }
   // libpcap would take a file named "-" for standard input.
   const std::string absolute = std::filesystem::absolute(path).string();
   std::array<char, PCAP_ERRBUF_SIZE> cause{};
@@ -69,6 +74,7 @@ CaptureReader::CaptureReader(const std::filesystem::path& path)
 CaptureReader::~CaptureReader() = default;
 
 std::optional<CapturedPacket> CaptureReader::next() {
+  if (state_->pcapng) return state_->pcapng->next();
   pcap_t* capture = state_->capture.get();
   pcap_pkthdr* header = nullptr;
   const std::uint8_t* data = nullptr;
@@ -78,13 +84,8 @@ std::optional<CapturedPacket> CaptureReader::next() {
     return std::nullopt;
   }
   if (status != 1) {
-    const std::string_view cause = pcap_geterr(capture);
-    const bool mixed = cause.find("of the first interface") != std::string_view::npos;
-    throw InputError("{}: packet {}, before byte {}: {}{}", state_->name, state_->packets + 1,
-                     std::ftell(pcap_file(capture)), cause,
-                     mixed ? "; keep one interface with: tshark -r FILE -Y frame.interface_id==0 "
-                             "-F nsecpcap -w one.pcap"
-                           : "");
+    throw InputError("{}: packet {}, before byte {}: {}", state_->name, state_->packets + 1,
+                     std::ftell(pcap_file(capture)), pcap_geterr(capture));
   }
   ++state_->packets;
   return CapturedPacket{.time_ns = static_cast<std::uint64_t>(header->ts.tv_sec) * kNsPerSecond +

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "daqloop/formats/reassembler.hpp"
+#include "daqloop/formats/udp_header.hpp"
 
 namespace daqloop::formats {
 namespace {
@@ -58,7 +59,8 @@ std::uint16_t loopback_type(ByteView bytes) {
 // Takes one packet down through its layers.
 class Descent {
  public:
-  Descent(const CapturedPacket& packet, Reassembler& reassembler)
+  /// With no reassembler it minds no damage, and stops at the UDP header.
+  Descent(const CapturedPacket& packet, Reassembler* reassembler)
       : packet_(packet),
         reassembler_(reassembler),
         may_be_offloaded_(packet.link != LinkLayer::ethernet_with_fcs) {}
@@ -75,6 +77,7 @@ class Descent {
         return bytes.empty() ? too_short() : network(bytes[0] >> 4 == 6 ? kIpv6 : kIpv4, bytes);
       case LinkLayer::ethernet_with_fcs: break;
     }
+    if (peeks()) return link(bytes, 14, 12);
     if (packet_.cut || bytes.size() < kFcsBytes) return too_short();
     std::uint32_t fcs = 0;
     std::memcpy(&fcs, bytes.last(kFcsBytes).data(), kFcsBytes);
@@ -85,8 +88,18 @@ class Descent {
 
   UdpDatagram datagram;
   bool verified = true;
+  std::optional<UdpHeader> peeked;
 
  private:
+  [[nodiscard]] bool peeks() const { return reassembler_ == nullptr; }
+
+  Outcome peek(std::size_t fragment_offset, ByteView bytes) {
+    if (fragment_offset == 0 && bytes.size() >= kUdpHeaderBytes &&
+        word(bytes, 4) >= kUdpHeaderBytes)
+      peeked = {word(bytes, 2), word(bytes, 4) - kUdpHeaderBytes};
+    return &DecoderCounters::datagrams;
+  }
+
   [[nodiscard]] Outcome too_short() const {
     return packet_.cut ? &DecoderCounters::cut : &DecoderCounters::malformed;
   }
@@ -111,6 +124,8 @@ class Descent {
     const std::size_t header_bytes = (bytes[0] & 15) * 4;
     if (bytes[0] >> 4 != 4 || header_bytes < 20) return &DecoderCounters::malformed;
     if (bytes.size() < header_bytes) return too_short();
+    if (peeks() && bytes[9] == kUdp)
+      return peek(word(bytes, 6) & 0x1fffU, bytes.subspan(header_bytes));
     if (internet_sum(bytes.first(header_bytes)) != 0xffff) {
       if (!may_be_offloaded_ || word(bytes, 10) != 0) return &DecoderCounters::bad_ip_checksum;
       verified = false;
@@ -149,6 +164,7 @@ class Descent {
       break;
     }
     if (next != kUdp) return &DecoderCounters::not_udp;
+    if (peeks()) return peek(fragment.offset, bytes.subspan(std::min(start, bytes.size())));
     const std::size_t end = 40 + word(bytes, 4);
     if (end < start) return &DecoderCounters::malformed;
     if (end > bytes.size()) return too_short();
@@ -162,7 +178,7 @@ class Descent {
     if (!fragment.valid()) return &DecoderCounters::malformed;
     Reassembler::Key key{.identification = identification};
     std::copy(addresses.begin(), addresses.end(), key.addresses.begin());
-    const std::optional<ByteView> whole = reassembler_.add(key, fragment, packet_.time_ns);
+    const std::optional<ByteView> whole = reassembler_->add(key, fragment, packet_.time_ns);
     may_be_offloaded_ = false;  // A sender finishes the checksum before it splits a datagram.
     return whole ? udp(addresses, *whole) : &DecoderCounters::fragments;
   }
@@ -185,7 +201,7 @@ class Descent {
   }
 
   const CapturedPacket& packet_;
-  Reassembler& reassembler_;
+  Reassembler* reassembler_;
   bool may_be_offloaded_;
 };
 
@@ -201,7 +217,7 @@ UdpDecoder::~UdpDecoder() = default;
 
 std::optional<UdpDatagram> UdpDecoder::decode(const CapturedPacket& packet) {
   DecoderCounters& counters = state_->counters;
-  Descent descent(packet, state_->reassembler);
+  Descent descent(packet, &state_->reassembler);
   const Outcome outcome = descent.run();
   ++(counters.*outcome);
   counters.abandoned_fragments = state_->reassembler.abandoned();
@@ -211,5 +227,11 @@ std::optional<UdpDatagram> UdpDecoder::decode(const CapturedPacket& packet) {
 }
 
 const DecoderCounters& UdpDecoder::counters() const { return state_->counters; }
+
+std::optional<UdpHeader> find_udp_header(const CapturedPacket& packet) {
+  Descent descent(packet, nullptr);
+  descent.run();
+  return descent.peeked;
+}
 
 }  // namespace daqloop::formats

@@ -38,6 +38,7 @@ SocketTransport::SocketTransport(const std::vector<Endpoint>& endpoints)
   for (const Endpoint& endpoint : endpoints) {
     UdpSocket& socket = sockets_.emplace_back(endpoint);
     socket.request_buffer(kWantedBufferBytes);
+    ports_.push_back(socket.port());
     messages_->waits.push_back({.fd = socket.descriptor(), .events = POLLIN});
   }
 }

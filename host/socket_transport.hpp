@@ -16,7 +16,10 @@ class SocketTransport : public Transport {
   explicit SocketTransport(const std::vector<Endpoint>& endpoints);
   ~SocketTransport() override;
 
-  [[nodiscard]] std::uint16_t port(std::size_t endpoint) const { return sockets_[endpoint].port(); }
+  [[nodiscard]] std::uint16_t port(std::size_t endpoint) const { return ports_[endpoint]; }
+
+  /// The one that the last batch came to.
+  [[nodiscard]] std::uint16_t last_port() const { return ports_[current_]; }
 
   Batch receive(std::span<Landing> landings, std::chrono::milliseconds timeout) override;
   void reply(std::size_t index, ByteView payload) override;
@@ -27,6 +30,7 @@ class SocketTransport : public Transport {
   std::size_t take_from_next_ready(std::span<Landing> landings);
 
   std::vector<UdpSocket> sockets_;
+  std::vector<std::uint16_t> ports_;
   std::size_t current_ = 0;  // The socket that gave the last batch.
   std::unique_ptr<Messages> messages_;
 };

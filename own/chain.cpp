@@ -6,6 +6,7 @@
 #include "daqloop/core/files.hpp"
 #include "daqloop/host/framed_header.hpp"
 #include "daqloop/own/judge.hpp"
+#include "daqloop/own/live.hpp"
 #include "daqloop/own/names.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
 
@@ -149,7 +150,8 @@ Chain adapted(const api::Chain& chain) {
       .parameters = [table = parameter_table(chain)] { return table; },
       .validate = validate_shell,
       .run = [bench](const Trial& trial, Result& result) { run_framed_loop(bench, trial, result); },
-      .prepare = bench};
+      .prepare = bench,
+      .live = live(chain, bench, kMagic)};
 }
 
 }  // namespace

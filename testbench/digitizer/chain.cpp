@@ -10,6 +10,7 @@
 #include "daqloop/testbench/digitizer/examiners.hpp"
 #include "daqloop/testbench/digitizer/foreign.hpp"
 #include "daqloop/testbench/digitizer/judge.hpp"
+#include "daqloop/testbench/digitizer/live.hpp"
 #include "daqloop/testbench/digitizer/parameters.hpp"
 #include "daqloop/testbench/digitizer/player.hpp"
 #include "daqloop/testbench/digitizer/process.hpp"
@@ -137,7 +138,7 @@ Chain chain() {
           process,
           {},
           prepare,
-          {},
+          live(prepare, subject_of),
           foreign::board_or(board_recipe())};
 }
 

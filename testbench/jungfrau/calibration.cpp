@@ -5,13 +5,13 @@
 namespace daqloop::testbench::jungfrau {
 namespace {
 
-bool is_high_gain(Parameters& parameters, const Recording& data) {
+bool is_high_gain(Parameters& parameters, const DataTraits& data) {
   constexpr const char* kName = "calibration.high_gain";
-  const std::uint32_t daq_info = data.headers().first.daq_info;
+  const std::uint32_t daq_info = data.daq_info;
   if (daq_info == 0) return parameters.flag(kName);  // No header says.
   const bool high_gain = Mode(daq_info).high_gain;
   if (parameters.is_set(kName) && parameters.flag(kName) != high_gain) {
-    throw parameters.error(kName, fmt::format("the headers of {} say {} gain", data.name(),
+    throw parameters.error(kName, fmt::format("the headers of {} say {} gain", data.name,
                                               high_gain ? "high" : "normal"));
   }
   if (high_gain) parameters.set(kName, true, "from the headers");
@@ -87,10 +87,9 @@ void CalibrationJob::doubt(const std::string& text) {
 
 void CalibrationJob::compare_exposure(const std::string& file, double exposure_s,
                                       bool has_stage_0) {
-  if (!(std::abs(exposure_s - data.exposure_s()) > 0.01 * data.exposure_s() + 1e-7)) return;
-  const std::string text =
-      fmt::format("{}: its exposure is {:.6g} us, but that of {} is {:.6g} us", file,
-                  exposure_s * 1e6, data.name(), data.exposure_s() * 1e6);
+  if (!(std::abs(exposure_s - data.exposure_s) > 0.01 * data.exposure_s + 1e-7)) return;
+  const std::string text = fmt::format("{}: its exposure is {:.6g} us, but that of {} is {:.6g} us",
+                                       file, exposure_s * 1e6, data.name, data.exposure_s * 1e6);
   has_stage_0 ? doubt(text) : note(fmt::format("Warning: {}.", text));
 }
 

@@ -6,10 +6,23 @@
 
 namespace daqloop::testbench::jungfrau {
 
+/// What a calibration must fit, of a recording or of a live stream.
+struct DataTraits {
+  std::string name;
+  double exposure_s = NAN;
+  std::uint32_t daq_info = 0;  ///< 0 if no header says.
+  std::vector<std::size_t> modules;
+};
+
+inline DataTraits traits_of(const Recording& recording) {
+  return {recording.name(), recording.exposure_s(), recording.headers().first.daq_info,
+          recording.run().detector.taken};
+}
+
 /// What the parts of a calibration share while it is read.
 struct CalibrationJob {
   Parameters& parameters;
-  const Recording& data;
+  DataTraits data;
   Detector detector;
   std::vector<std::size_t> chosen;  ///< The modules that all the ranks take together.
   kernels::Backend backend;

@@ -71,16 +71,15 @@ void require_same_grid(const CalibrationJob& job, const Recording& dark) {
   if (own.module_rows != job.detector.module_rows ||
       own.module_columns != job.detector.module_columns) {
     throw InputError("{}: has {} x {} modules, but {} has {} x {}", dark.name(), own.module_rows,
-                     own.module_columns, job.data.name(), job.detector.module_rows,
+                     own.module_columns, job.data.name, job.detector.module_rows,
                      job.detector.module_columns);
   }
 }
 
 void compare_modes(CalibrationJob& job, const Recording& dark, bool has_stage_0) {
-  const std::uint32_t own = dark.headers().first.daq_info, data = job.data.headers().first.daq_info;
+  const std::uint32_t own = dark.headers().first.daq_info, data = job.data.daq_info;
   if (own != 0 && data != 0 && Mode(own).storage_cell != Mode(data).storage_cell)
-    job.doubt(
-        fmt::format("{}: is from another storage cell than {}", dark.name(), job.data.name()));
+    job.doubt(fmt::format("{}: is from another storage cell than {}", dark.name(), job.data.name));
   job.compare_exposure(dark.name(), dark.exposure_s(), has_stage_0);
 }
 
@@ -192,7 +191,7 @@ void conclude(CalibrationJob& job, ModuleDarks& module, const std::string& first
   if (!module.other_mode.empty()) {
     const std::string text =
         fmt::format("{}: its frames of stage 0 are in {} gain, unlike those of {}",
-                    module.other_mode, job.high_gain ? "normal" : "high", job.data.name());
+                    module.other_mode, job.high_gain ? "normal" : "high", job.data.name);
     if (module.frames[0] == 0) throw InputError("{}", text);
     job.note(text + ", and are left out.");
   }

@@ -99,7 +99,7 @@ void load_gains(CalibrationJob& job) {
   if (job.high_gain && stack.depth() == kStages) {
     throw InputError(
         "{}: has no HG0 plane, which the high gain of {} needs: that is a fourth plane",
-        files.front()->name, job.data.name());
+        files.front()->name, job.data.name);
   }
   for (std::size_t index = 0; index < job.maps.size(); ++index) {
     const std::size_t module = job.detector.taken[index];
@@ -128,7 +128,7 @@ bool load_pedestal_maps(CalibrationJob& job) {
   for (const auto& file : files) {
     if (file->high_gain == !job.high_gain) {
       throw InputError("{}: its pedestals are for {} gain, unlike the frames of {}", file->name,
-                       job.high_gain ? "normal" : "high", job.data.name());
+                       job.high_gain ? "normal" : "high", job.data.name);
     }
     job.compare_exposure(file->name, file->exposure_s, true);
   }

@@ -78,7 +78,7 @@ std::vector<PlaneStack::Layout> PlaneStack::stated_layouts() const {
   }
   const std::size_t depth = planes_.size() / count;
   if (depth == 5 || (holds_gains_ && depth < kStages)) return {};
-  if (count == job_.detector.modules()) return {{job_.data.run().detector.taken, depth}};
+  if (count == job_.detector.modules()) return {{job_.data.modules, depth}};
   if (count == job_.chosen.size()) return {{job_.chosen, depth}};
   return {};
 }
@@ -89,7 +89,7 @@ std::vector<PlaneStack::Layout> PlaneStack::plain_layouts() const {
   if (std::ranges::any_of(files_, [&](const auto& file) { return file->planes != each; }))
     return {};
   std::vector<Layout> layouts;
-  for (const auto* modules : {&job_.data.run().detector.taken, &std::as_const(job_.chosen)}) {
+  for (const auto* modules : {&std::as_const(job_.data.modules), &std::as_const(job_.chosen)}) {
     const std::size_t count = modules->size(), depth = planes_.size() / count;
     const bool is_known = holds_gains_ ? depth == 3 || depth == 4 || depth == 6 : depth <= 4;
     if (planes_.size() % count != 0 || !is_known) continue;

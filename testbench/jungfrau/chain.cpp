@@ -4,6 +4,7 @@
 
 #include "daqloop/formats/jungfrau/nxmx.hpp"
 #include "daqloop/testbench/jungfrau/judge.hpp"
+#include "daqloop/testbench/jungfrau/live.hpp"
 #include "daqloop/testbench/jungfrau/loop.hpp"
 #include "daqloop/testbench/jungfrau/parameters.hpp"
 #include "daqloop/testbench/jungfrau/process.hpp"
@@ -63,20 +64,12 @@ void run_models(const Rig& rig) {
 
 void run(const Trial& trial, Result& result) {
   Parameters& parameters = trial.parameters;
-  const auto make_subject =
-      parameters.text("source.recording").empty() ? beam_subject : recorded_subject;
-  const std::unique_ptr<Subject> subject =
-      make_subject(parameters, detector_of(parameters),
-                   parameters.integer_as<std::uint64_t>("run.frames"), trial.backend);
+  const Scene scene = scene_of(parameters, trial.backend);
+  const auto& [subject, boards] = scene;
   const Detector& detector = subject->setup().detector;
-  validate_run(parameters, detector, subject->frames());
-  const std::vector<BoardSettings> boards = board_settings(parameters, subject->setup());
 
   FrameExaminer frames;
-  DetectorPlayer player(parameters, *subject, frames,
-                        {.number = boards[0].next_frame,
-                         .exposure_100ns = boards[0].exposure_100ns,
-                         .daq_info = boards[0].daq_info});
+  DetectorPlayer player(parameters, *subject, frames, scene.first_header());
   DetectorJudge judge(parameters, trial.backend, *subject, frames);
   DetectorHost host(parameters, detector, judge);
   DetectorLedger ledger;
@@ -95,6 +88,16 @@ void run(const Trial& trial, Result& result) {
 
 }  // namespace
 
+Scene scene_of(Parameters& parameters, kernels::Backend backend) {
+  const auto make_subject =
+      parameters.text("source.recording").empty() ? beam_subject : recorded_subject;
+  Scene scene{make_subject(parameters, detector_of(parameters),
+                           parameters.integer_as<std::uint64_t>("run.frames"), backend)};
+  validate_run(parameters, scene.subject->setup().detector, scene.subject->frames());
+  scene.boards = board_settings(parameters, scene.subject->setup());
+  return scene;
+}
+
 Chain chain() {
   return {"jungfrau",
           board_recipe(),
@@ -103,7 +106,9 @@ Chain chain() {
           run,
           process_parameters,
           process_recording,
-          Streaming{distinct_recordings, formats::jungfrau::join_nxmx, combine_metric}};
+          Streaming{distinct_recordings, formats::jungfrau::join_nxmx, combine_metric},
+          {},
+          live()};
 }
 
 }  // namespace daqloop::testbench::jungfrau

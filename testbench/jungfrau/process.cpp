@@ -10,7 +10,7 @@
 #include "daqloop/host/jungfrau/pipeline.hpp"
 #include "daqloop/testbench/interruptions.hpp"
 #include "daqloop/testbench/jungfrau/calibration.hpp"
-#include "daqloop/testbench/jungfrau/examine_images.hpp"
+#include "daqloop/testbench/jungfrau/first_image.hpp"
 #include "daqloop/testbench/jungfrau/process_checks.hpp"
 #include "daqloop/testbench/jungfrau/process_values.hpp"
 #include "daqloop/testbench/jungfrau/subject.hpp"
@@ -19,7 +19,6 @@
 namespace daqloop::testbench::jungfrau {
 namespace {
 
-constexpr std::size_t kMostComparedFrames = 100;  // The reference is slow.
 constexpr double kUnknownPixel = -1e6;
 
 Parameter text_parameter(std::string name, std::string meaning) {
@@ -126,39 +125,6 @@ formats::jungfrau::Experiment experiment_of(const Parameters& parameters,
           .delay_s = delay_s};
 }
 
-// Holds the first module of the first image against the reference.
-class FirstImage {
- public:
-  explicit FirstImage(const Setup& whole) : setup_{{}, whole.processing} {
-    if (!whole.calibration.empty()) setup_.calibration = {whole.calibration.front()};
-    if (setup_.processing.frames_per_image <= kMostComparedFrames) examiner_.emplace(setup_);
-  }
-
-  void see_frame(Words words) {
-    if (examiner_ && frames_++ < setup_.processing.frames_per_image)
-      examiner_->see_frame(words.first(kPixels));
-  }
-
-  void see_image(const Image& image, Findings& findings) {
-    if (!examiner_) return;
-    examiner_->see_image({image.frames, image.tiles.first(1)});
-    setup_.processing.tracking_frames = 0;  // The kernels' pedestals have moved on since.
-    Findings own;
-    examiner_->conclude({}, own);
-    for (Check& check : own.checks) {
-      if (check.name == "counts_near_half") continue;  // It needs independent values.
-      check.detail = "in the first image's first module, " + check.detail;
-      findings.checks.push_back(std::move(check));
-    }
-    examiner_.reset();
-  }
-
- private:
-  Setup setup_;
-  std::optional<ImageExaminer> examiner_;
-  std::size_t frames_ = 0;
-};
-
 // Returns the frames that are written: all, unless it was interrupted.
 std::uint64_t convert(const ProcessJob& job, Recording& recording, const Setup& setup,
                       formats::jungfrau::NxmxWriter& writer, Survey& survey, ValueChecks& values,
@@ -172,7 +138,7 @@ std::uint64_t convert(const ProcessJob& job, Recording& recording, const Setup& 
        host::jungfrau::usual_batch_frames(job.backend, taken.size(), job.threads), job.threads},
       setup.calibration, 1, [&](const Image& image) {
         writer.append(image);
-        first.see_image(image, findings);
+        first.see_image(image);
         survey.see_image(image);
         values.see_image(image);
         frames += image.frames.size();
@@ -198,6 +164,7 @@ std::uint64_t convert(const ProcessJob& job, Recording& recording, const Setup& 
   }
   pipeline.finish();
   writer.commit(complete);
+  first.conclude(findings);
   const std::uint64_t all = recording.headers().frames;
   Comparison written("frames_written", CheckKind::accounting,
                      "every frame of the headers is in an image");
@@ -211,11 +178,11 @@ std::uint64_t convert(const ProcessJob& job, Recording& recording, const Setup& 
 }
 
 // A file of bare frames fits any grid that divides it, so a calibration is all that can object.
-Setup setup_of(const CalibrationJob& job, const Parameters& asked) {
+Setup setup_of(const CalibrationJob& job, const Recording& recording, const Parameters& asked) {
   try {
     return calibrated_setup(job);
   } catch (const InputError& error) {
-    const bool is_grid_assumed = job.data.run().format == "bare frames" &&
+    const bool is_grid_assumed = recording.run().format == "bare frames" &&
                                  !asked.is_set("input.module_rows") &&
                                  !asked.is_set("input.module_columns");
     if (!is_grid_assumed || std::string_view(error.what()).find("module") == std::string_view::npos)
@@ -307,7 +274,8 @@ Findings process_recording(const ProcessJob& job, Parameters& parameters) {
                                     detector.module_rows, detector.module_columns));
   note_times(recording, findings.notes);
   Setup setup =
-      setup_of({parameters, recording, detector, chosen, job.backend, findings.notes}, asked);
+      setup_of({parameters, traits_of(recording), detector, chosen, job.backend, findings.notes},
+               recording, asked);
   // Before the noise is assumed, so that the file holds only noise that was measured.
   formats::jungfrau::NxmxWriter writer(job.data_file, detector, setup.processing, experiment,
                                        setup.calibration);

@@ -15,7 +15,8 @@ class RecordedSubject : public Subject {
         reader_(recording_.reader()) {
     Detector detector = recording_.run().detector;
     detector.links = wanted.links;
-    setup_ = calibrated_setup({parameters, recording_, detector, detector.taken, backend, notes_});
+    setup_ = calibrated_setup(
+        {parameters, traits_of(recording_), detector, detector.taken, backend, notes_});
     assume_noise(parameters, setup_, notes_);
     if (reader_ == nullptr) unpack_capture();
     reader_->rewind();

@@ -6,6 +6,7 @@
 #include "daqloop/sim/optical/bus.hpp"
 #include "daqloop/testbench/optical/heart.hpp"
 #include "daqloop/testbench/optical/judge.hpp"
+#include "daqloop/testbench/optical/live.hpp"
 #include "daqloop/testbench/optical/parameters.hpp"
 #include "daqloop/testbench/optical/process.hpp"
 #include "daqloop/testbench/optical/recording.hpp"
@@ -121,9 +122,12 @@ BoardPlan board_plan(const Parameters& parameters, const BoardSettings& board) {
   return plan;
 }
 
+Subject subject_of(Parameters& parameters) {
+  return replays_recording(parameters) ? replayed_subject(parameters) : heart_subject(parameters);
+}
+
 Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frames) {
-  Subject subject =
-      replays_recording(parameters) ? replayed_subject(parameters) : heart_subject(parameters);
+  Subject subject = subject_of(parameters);
   const BoardSettings board = board_settings(parameters, subject);
   const std::size_t pixel_bytes = board.pixel_bits / 8;
   return {.source = std::make_unique<sim::optical::CameraBus>(bus_settings(parameters, subject),
@@ -142,7 +146,7 @@ void run(const Trial& trial, Result& result) { run_framed_loop(prepare, trial, r
 
 Chain chain() {
   return {"optical",          board_recipe(), parameters,  validate, run,
-          process_parameters, process,        streaming(), prepare};
+          process_parameters, process,        streaming(), prepare,  live(prepare, subject_of)};
 }
 
 }  // namespace daqloop::testbench::optical

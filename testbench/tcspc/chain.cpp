@@ -8,6 +8,7 @@
 #include "daqloop/testbench/tcspc/examiners.hpp"
 #include "daqloop/testbench/tcspc/foreign.hpp"
 #include "daqloop/testbench/tcspc/judge.hpp"
+#include "daqloop/testbench/tcspc/live.hpp"
 #include "daqloop/testbench/tcspc/parameters.hpp"
 #include "daqloop/testbench/tcspc/process.hpp"
 #include "daqloop/testbench/tcspc/subject.hpp"
@@ -99,7 +100,7 @@ Chain chain() {
           process,
           {},
           prepare,
-          {},
+          live(prepare),
           foreign::board_or(board_recipe())};
 }
 

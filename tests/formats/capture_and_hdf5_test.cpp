@@ -5,6 +5,7 @@
 
 #include "daqloop/core/process.hpp"
 #include "daqloop/formats/capture.hpp"
+#include "daqloop/formats/datagram_file.hpp"
 #include "daqloop/formats/hdf5.hpp"
 #include "daqloop/formats/udp_decoder.hpp"
 #include "formats/packets.hpp"
@@ -104,8 +105,78 @@ TEST(Capture, RealFilesGiveWhatTsharkCounts) {
   EXPECT_EQ(summarize(folder / "ldp-common-session.pcap"),
             (Summary{22, 9, 378, 1691670239'828062000}));
   EXPECT_EQ(summarize(folder / "sll.pcap"), (Summary{518, 28, 1934, 1465939067'790511000}));
-  EXPECT_THAT(input_error([&] { summarize(folder / "test006.pcapng"); }),
-              HasSubstr("keep one interface"));
+  // Two link layers; four of the five are cut.
+  const Summary mixed = summarize(folder / "test006.pcapng");
+  EXPECT_EQ(mixed, (Summary{5, 1, mixed.payload_bytes, 1340954905'298858000}));
+}
+
+// Big-endian, as words() makes it.
+std::string block(std::size_t type, Bytes body) {
+  body.resize((body.size() + 3) / 4 * 4);
+  const Bytes length = words({0, body.size() + 12});
+  const Bytes whole = join({words({type >> 16, type}), length, body, length});
+  return {whole.begin(), whole.end()};
+}
+
+std::string mixed_pcapng() {
+  const auto packet = [](std::size_t interface, const Bytes& bytes, std::size_t kept) {
+    return block(6, join({words({0, interface, 0, 0, 0, 3, 0, kept, 0, bytes.size()}),
+                          Bytes(bytes.data(), bytes.data() + kept)}));
+  };
+  const Bytes ip = ipv4(udp(Bytes(101, 7)));
+  return block(0x0a0d0d0a, words({0x1a2b, 0x3c4d, 1, 0, 0xffff, 0xffff, 0xffff, 0xffff})) +
+         block(1, words({101, 0, 0, 0, 9, 1, 0x8100, 0, 0, 0})) +  // Raw IP, in half seconds.
+         block(1, words({1, 0, 0, 0})) + block(5, Bytes(12)) + packet(0, ip, ip.size()) +
+         packet(1, ethernet(ip), 60) + packet(1, ethernet(ip), 14 + ip.size()) +
+         block(3, join({words({0, ip.size()}), ip}));
+}
+
+TEST(Capture, APcapngMayMixLinkLayersAndCutPackets) {
+  const Scratch scratch;
+  const std::string path = scratch.write("mixed.pcapng", mixed_pcapng());
+  EXPECT_EQ(summarize(path), (Summary{4, 3, 303, 1'500'000'000}));
+  DatagramReader reader(path);
+  while (reader.next()) {
+  }
+  EXPECT_EQ(reader.counts().udp_datagrams, 4U);
+  EXPECT_EQ(reader.counts().declared_payload_bytes, 404U);
+  EXPECT_THAT(reader.counts().damaged, testing::ElementsAre(testing::Pair(22136, 1)));
+  if (!find_program("tshark")) return;
+  EXPECT_THAT(run_command({"tshark", "-n", "-r", path, "-T", "fields", "-e", "udp.length"}).output,
+              HasSubstr("109\n109\n109\n109\n"));
+}
+
+TEST(Capture, ADamagedPcapngIsRefusedOrGivesNoMoreThanItHolds) {
+  const Scratch scratch;
+  const std::string whole = mixed_pcapng();
+  std::size_t refused = 0;
+  const auto read = [&](const std::string& content) {
+    try {
+      EXPECT_LE(summarize(scratch.write("bad.pcapng", content)).payload_bytes, 303U);
+    } catch (const InputError& error) {
+      EXPECT_THAT(error.what(), HasSubstr("bad.pcapng: byte "));
+      ++refused;
+    }
+  };
+  for (std::size_t length = 0; length < whole.size(); ++length) read(whole.substr(0, length));
+  EXPECT_EQ(refused, whole.size() - 7);  // It may end after any of its eight blocks.
+  for (std::size_t at = 0; at < whole.size(); ++at) read(std::string(whole).replace(at, 1, "\xfc"));
+}
+
+TEST(Capture, TsharkReadsTheDatagramsThatWereStored) {
+  if (!find_program("tshark")) GTEST_SKIP() << "no tshark";
+  const Scratch scratch;
+  const Bytes first{1, 2};
+  const Bytes second{3, 4, 5};
+  DatagramWriter writer(scratch.path("kept.pcap"));
+  writer.write(7'000'000'009, 4660, std::array<ByteView, 2>{first, second}, 4);
+  EXPECT_FALSE(std::filesystem::exists(scratch.path("kept.pcap")));
+  writer.commit();
+  EXPECT_THAT(run_command({"tshark", "-n", "-r", scratch.path("kept.pcap"), "-o",
+                           "ip.check_checksum:TRUE", "-T", "fields", "-e", "frame.time_epoch", "-e",
+                           "ip.checksum.status", "-e", "udp.dstport", "-e", "udp.payload"})
+                  .output,
+              HasSubstr("7.000000009\t1\t4660\t01020304\n"));
 }
 
 std::vector<Array> arrays() {

@@ -319,6 +319,18 @@ TEST_F(Installed, TheExampleBuildsPassesAndFailsWithAFaultInItsRtlOrKernel) {
     EXPECT_EQ(file["shipped"] == false, file["path"] == core.string()) << file;
 
   const std::string faults = project_ / "scenarios/bpm-link-faults.toml";
+  call(0, {bpm, "send", faults, "--write=sent.pcap"});
+  call(1, {bpm, "receive", faults, "--pcap=sent.pcap", "--seed=99"});
+  EXPECT_THAT(failed_checks()["board_bytes"], HasSubstr("sequence"));
+  call(0, {bpm, "receive", faults, "--pcap=sent.pcap"});
+  const std::string overflow = project_ / "scenarios/bpm-overflow.toml";
+  call(0, {bpm, "run", overflow, "--set=run.capture=true", "--out=rtl"});
+  call(0, {bpm, "receive", overflow, "--pcap=rtl/wire.pcap"});
+  EXPECT_GT(result()["metrics"]["items_dropped_in_fpga"], 0);
+  call(0, {bpm, "send", project_ / "scenarios/bpm-precision.toml", "--write=sent.pcap"});
+  call(0, {bpm, "receive", "--pcap=sent.pcap"});
+  EXPECT_GT(result()["metrics"]["kernel_results"], 0);
+
   copy_with_fault(core, "mine/core.sv", "add(trigger ? '0 : right_q,", "add(right_q,");
   call(1, {bpm, "run", faults, "--rtl", "mine", "--explain=0"});
   EXPECT_THAT(failed_checks()["rtl_bytes"], HasSubstr(", its byte 6)"));
