@@ -12,6 +12,7 @@
 #include "daqloop/testbench/output/render.hpp"
 #include "daqloop/testbench/release/baseline.hpp"
 #include "daqloop/testbench/release/causes.hpp"
+#include "daqloop/testbench/release/resources.hpp"
 #include "daqloop/testbench/release/revisions.hpp"
 #include "daqloop/testbench/release/shard.hpp"
 #include "daqloop/testbench/replay/explain.hpp"
@@ -91,6 +92,7 @@ void request_waveform(const std::string& span, const fs::path& folder, const Cha
 bool run_planned(std::string command, std::vector<Case> cases, bool by_case, const Options& options,
                  const Chains& chains, const std::optional<Baseline>& baseline = {}) {
   CoverageGate coverage(options, chains, cases);
+  require_yosys(options);
   Outcome outcome = begin(std::move(command), options);
   outcome.shard = options.shard;
   outcome.by_case = by_case;
@@ -115,6 +117,7 @@ bool run_planned(std::string command, std::vector<Case> cases, bool by_case, con
   note_revisions(outcome);
   coverage.conclude(outcome);
   group_failures(outcome);
+  if (is_whole) count_resources(options, baseline, outcome);
   if (baseline) compare_with(*baseline, outcome);
   if (is_whole) explain_failures(cases, options, chains, outcome);
   return conclude(outcome, options);

@@ -1,6 +1,8 @@
 #include "daqloop/testbench/release/baseline.hpp"
 
 #include <cmath>
+#include <set>
+#include <tuple>
 
 #include "daqloop/testbench/commands/common.hpp"
 #include "daqloop/testbench/output/render.hpp"
@@ -14,7 +16,8 @@ using Case = Baseline::Case;
 // With other seeds, one metric in 16,000 moves so far by chance.
 constexpr double kStandardErrors = 4;
 // They have no statistical error: with one seed, they change only if the firmware's timing does.
-constexpr const char* kTimingMetrics[] = {"fifo_high_water_entries", "payload_gbps"};
+constexpr const char* kTimingMetrics[] = {"fifo_high_water_entries", "payload_gbps",
+                                          "latency_median_us", "latency_max_us"};
 
 std::string word_for(Verdict verdict) {
   return verdict == Verdict::passed ? "passed" : verdict == Verdict::failed ? "failed" : "skipped";
@@ -98,6 +101,7 @@ class CaseChanges {
   void list_timing() {
     if (!has_one_seed()) return;
     for (const char* metric : kTimingMetrics) {
+      if (!before_.metrics.contains(metric)) continue;  // An older daqloop did not measure it.
       const std::string before = text_of(value_in(before_.metrics, metric));
       const std::string now = text_of(value_in(now_.metrics, metric));
       if (before != now) add("timing", metric, before, now);
@@ -117,6 +121,31 @@ class CaseChanges {
   report::Table& table_;
 };
 
+// Many cases share a board, so its changes are listed with the first of them only.
+void list_resources(const Baseline& before, const Baseline& now, report::Table& table) {
+  using Counts = decltype(Case::resources);
+  std::set<std::tuple<std::string, Counts, Counts>> listed;
+  for (const auto& [name, present] : now.cases) {
+    const auto earlier = before.cases.find(name);
+    if (earlier == before.cases.end() || present.board.empty()) continue;
+    const Counts& counts = earlier->second.resources;
+    if (counts.empty() || !listed.emplace(present.board, counts, present.resources).second)
+      continue;
+    if (present.resources.empty()) {
+      table.rows.push_back({name, "resources", present.board, "counted", "not counted"});
+    } else if (before.synthesis != now.synthesis) {
+      table.rows.push_back({name, "resources", present.board + " is not compared: tool",
+                            before.synthesis, now.synthesis});
+    } else {
+      for (const auto& [kind, count] : present.resources) {
+        if (!counts.contains(kind) || counts.at(kind) == count) continue;
+        table.rows.push_back({name, "resources", fmt::format("{} {}", present.board, kind),
+                              std::to_string(counts.at(kind)), std::to_string(count)});
+      }
+    }
+  }
+}
+
 }  // namespace
 
 report::Table changes_between(const Baseline& before, const Baseline& now) {
@@ -132,6 +161,7 @@ report::Table changes_between(const Baseline& before, const Baseline& now) {
     if (!now.is_shard && !now.cases.contains(name))
       table.rows.push_back({name, "verdict", "", word_for(earlier.verdict), "absent"});
   }
+  list_resources(before, now, table);
   return table;
 }
 
@@ -141,6 +171,7 @@ void compare_with(const Baseline& baseline, Outcome& outcome) {
   std::size_t shared = 0;
   std::size_t with_other_rtl = 0;
   std::size_t with_other_seed = 0;
+  std::size_t newly_counted = 0;
   for (auto [name, present] : now.cases) {
     const auto found = baseline.cases.find(name);
     if (found == baseline.cases.end()) continue;
@@ -148,6 +179,7 @@ void compare_with(const Baseline& baseline, Outcome& outcome) {
     ++shared;
     if (earlier.rtl_hash != present.rtl_hash) ++with_other_rtl;
     if (earlier.parameters["run.seed"] != present.parameters["run.seed"]) ++with_other_seed;
+    if (earlier.resources.empty() && !present.resources.empty()) ++newly_counted;
   }
   report::Table changes = changes_between(baseline, now);
   std::string summary =
@@ -156,6 +188,10 @@ void compare_with(const Baseline& baseline, Outcome& outcome) {
   if (with_other_seed > 0)
     summary +=
         fmt::format(" Timing is not compared in the {} that have another seed.", with_other_seed);
+  if (newly_counted > 0) {
+    summary += fmt::format(" Resources are not compared in the {} that had no counts then.",
+                           newly_counted);
+  }
   show(summary + '\n');
   for (const std::vector<report::Cell>& row : changes.rows) {
     const auto cell = [&](std::size_t column) { return std::get<std::string>(row[column]); };

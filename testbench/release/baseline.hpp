@@ -1,4 +1,5 @@
 #pragma once
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -16,10 +17,15 @@ struct Baseline {
     std::map<std::string, std::string> parameters;  ///< As JSON.
     std::map<std::string, double> metrics;          ///< NaN where there is none.
     std::map<std::string, double> standard_errors;
+    std::string board = {};                               ///< Its top, if it was to be counted.
+    std::map<std::string, std::uint64_t> resources = {};  ///< Empty if it was not.
   };
   std::string name;  ///< For messages.
   std::map<std::string, Case> cases;
   bool is_shard = false;
+  std::string synthesis = {};  ///< The Yosys and the flow that counted resources, if any were.
+
+  [[nodiscard]] bool has_counts() const { return !synthesis.empty(); }
 };
 
 /// From a result.json, or its folder. Throws InputError.

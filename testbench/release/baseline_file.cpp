@@ -41,6 +41,21 @@ Baseline::Case case_in(const Json& stored) {
   return found;
 }
 
+void read_resources(const Json& resources, Baseline& baseline) {
+  for (const Json& board : resources.at("boards")) {
+    const Json& counts = board.at("counts");
+    if (!counts.is_null()) {
+      baseline.synthesis = fmt::format("{}, flow {}", resources.at("yosys").get<std::string>(),
+                                       resources.at("flow").get<int>());
+    }
+    for (const Json& name : board.at("cases")) {
+      Baseline::Case& counted = baseline.cases[name];
+      counted.board = board.at("top");
+      if (!counts.is_null()) counts.get_to(counted.resources);
+    }
+  }
+}
+
 }  // namespace
 
 Baseline parse_baseline(const std::string& json, const std::string& name) {
@@ -59,6 +74,8 @@ Baseline parse_baseline(const std::string& json, const std::string& name) {
           baseline.cases[check.at("case")].checks.try_emplace(check.at("name"), true).first->second;
       passed = check.at("passed").get<bool>() && passed;
     }
+    if (const Json resources = document.value("resources", Json()); !resources.is_null())
+      read_resources(resources, baseline);
     return baseline;
   } catch (const Json::exception& error) {
     const std::string_view cause = error.what();

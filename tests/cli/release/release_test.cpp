@@ -4,10 +4,12 @@ namespace daqloop::test {
 namespace {
 
 using nlohmann::json;
+using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Not;
 using testing::UnorderedElementsAre;
 
 class Release : public Program {
@@ -83,6 +85,105 @@ TEST_F(Release, ABaselineShowsChangedVerdictsChecksParametersAndTiming) {
   daqloop(0, {"regress", "suite/c.toml", "--baseline", "daqloop-out", "--set",
               "camera.frame_blanking_cycles=900"});
   EXPECT_THAT(changes(), Contains(testing::StartsWith("c|timing|payload_gbps|")));
+}
+
+TEST_F(Release, ABaselineShowsLatencyUnlessItIsTooOldToHaveIt) {
+  daqloop(0, {"regress", "suite/a.toml", "--out", "old"});
+  Command stalled = {"regress",    "suite/a.toml", "--set", "link.stall_percent=80",
+                     "--baseline", "old"};
+  daqloop(0, stalled);
+  json old = json::parse(read("old/result.json"));
+  for (const std::string metric : {"latency_median_us", "latency_max_us"}) {
+    EXPECT_THAT(changes(), Contains(HasSubstr("a|timing|" + metric)));
+    old["cases"][0]["metrics"].erase(metric);
+  }
+  write("old/result.json", old.dump());
+  daqloop(0, stalled);
+  EXPECT_THAT(changes(), Not(Contains(HasSubstr("latency"))));
+}
+
+// It fails every scenario, but its parts can be counted by eye.
+class TinyBoard : public Release {
+ protected:
+  void write_board(std::string_view more_in_stage) const {
+    const std::string ours =
+        read_file(install_root() / "share/daqloop/rtl/optical/optical_board.sv");
+    write("mine/tiny.sv", ours.substr(0, ours.find("\n);\n")) + R"();
+  logic [7:0] memory [FifoDepth];
+  always_ff @(posedge net_clk_i) begin
+    memory[s_axil_awaddr_i[$clog2(FifoDepth)-1:0]] <= s_axil_wdata_i[7:0];
+    eth_tx_tkeep_o <= memory[s_axil_araddr_i[$clog2(FifoDepth)-1:0]];
+  end
+  assign s_axil_rdata_o = stim_data_i[15:0] * stim_data_i[31:16];
+  for (genvar i = 0; i < PendingEnds; i++) begin : gen_stages
+    stage each (.clk_i(net_clk_i), .in_i(eth_rx_tdata_i[i+:6]), .out_o(eth_tx_tdata_o[i]));
+  end
+  assign eth_tx_tdata_o[63:PendingEnds] = '0;
+  assign {stim_drop_o, eth_tx_tvalid_o, eth_tx_tlast_o, s_axil_bresp_o, s_axil_rresp_o} = '0;
+  assign {s_axil_awready_o, s_axil_wready_o, s_axil_arready_o, s_axil_bvalid_o} = '0;
+  assign s_axil_rvalid_o = 1'b0;
+endmodule
+
+module stage (input logic clk_i, input logic [5:0] in_i, output logic out_o);
+  logic all_q;
+  always_ff @(posedge clk_i) {out_o, all_q} <= {all_q, &in_i};  // A LUT and two flip-flops.
+)" + std::string(more_in_stage) +
+                              "\nendmodule\n");
+  }
+
+  std::string regress(Command arguments) const {
+    arguments.insert(arguments.begin(), {"regress", "suite", "--rtl", "mine"});
+    return daqloop(1, arguments);
+  }
+  [[nodiscard]] std::vector<std::string> resource_changes() const {
+    std::vector<std::string> lines = changes();
+    std::erase_if(lines, [](const std::string& line) { return !line.starts_with("a|resources"); });
+    return lines;
+  }
+};
+
+TEST_F(TinyBoard, ResourcesAreCountedAndComparedWhereYosysReadsTheRtl) {
+  write_board("");
+  regress({"--out", "uncounted"});
+  EXPECT_THAT(regress({"--resources", "--baseline", "uncounted"}),
+              AllOf(HasSubstr("16 luts, 32 flip_flops"), HasSubstr("3 that had no counts")));
+  const json boards = result()["resources"]["boards"];
+  ASSERT_EQ(boards.size(), 1);
+  EXPECT_EQ(boards[0]["cases"], json({"a", "b", "c"}));
+  EXPECT_EQ(boards[0]["counts"], json({{"luts", 16},
+                                       {"flip_flops", 32},
+                                       {"latches", 0},
+                                       {"rams", 1},
+                                       {"ram_bits", 512 * 8},
+                                       {"multipliers", 1}}));
+  EXPECT_THAT(read("daqloop-out/report.html"), HasSubstr("FPGA resources"));
+  json old = result();
+  write("old.json", old.dump());
+
+  regress(
+      {"--baseline", "old.json", "--set", "board.fifo_depth=64", "--set", "board.pending_ends=3"});
+  EXPECT_THAT(resource_changes(),
+              UnorderedElementsAre("a|resources|optical_board luts|16|3",
+                                   "a|resources|optical_board flip_flops|32|6",
+                                   "a|resources|optical_board ram_bits|4096|512"));
+
+  old["resources"]["yosys"] = "Yosys 0.9";
+  write("older.json", old.dump());
+  regress({"--baseline", "older.json"});
+  EXPECT_THAT(resource_changes(), ElementsAre(HasSubstr("not compared: tool|Yosys 0.9")));
+
+  write_board("class thing; endclass");
+  EXPECT_THAT(regress({"--baseline", "old.json"}),
+              AllOf(HasSubstr("are not counted"), HasSubstr("mine/tiny.sv:")));
+  EXPECT_TRUE(result()["resources"]["boards"][0]["counts"].is_null());
+  EXPECT_THAT(resource_changes(), ElementsAre("a|resources|optical_board|counted|not counted"));
+}
+
+TEST_F(Release, CountingResourcesNeedsYosysAndRtl) {
+  EXPECT_THAT(daqloop(3, {"regress", "suite", "--resources"}, {"PATH=" + folder_.string()}),
+              HasSubstr("install the package yosys"));
+  EXPECT_THAT(daqloop(2, {"regress", "suite", "--resources", "--set", "board.kind=model"}),
+              HasSubstr("no scenario runs the RTL"));
 }
 
 TEST_F(Release, APhysicsMetricIsListedOnlyBeyondItsStatisticalError) {
