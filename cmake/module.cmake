@@ -4,13 +4,14 @@ set(daqloop_common_headers
     <algorithm> <array> <bit> <chrono> <cmath> <cstring> <deque> <filesystem> <fstream> <functional>
     <map> <memory> <numeric> <optional> <set> <span> <string> <variant> <vector> <fmt/format.h>)
 
-# daqloop_module(NAME [PRECOMPILE] [USES module...] [PRIVATE library...] [EXCLUDE regex])
+# daqloop_module(NAME [PRECOMPILE] [HOT] [USES module...] [PRIVATE library...] [EXCLUDE regex])
 #
 # Makes the library daqloop_NAME from the .cpp files below the current folder. Its headers are
 # reached as "daqloop/NAME/...", through a link that only its users have on their include path,
-# so including a module that is not listed under USES does not compile.
+# so including a module that is not listed under USES does not compile. HOT is for plain code that
+# runs for each sample or photon.
 function(daqloop_module name)
-  cmake_parse_arguments(arg "PRECOMPILE" "EXCLUDE" "USES;PRIVATE" ${ARGN})
+  cmake_parse_arguments(arg "PRECOMPILE;HOT" "EXCLUDE" "USES;PRIVATE" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   if(arg_EXCLUDE)
     list(FILTER sources EXCLUDE REGEX "${arg_EXCLUDE}")
@@ -23,6 +24,10 @@ function(daqloop_module name)
   target_include_directories(daqloop_${name} PUBLIC "${include_root}")
   list(TRANSFORM arg_USES PREPEND daqloop_)
   target_link_libraries(daqloop_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+  if(arg_HOT)  # In position-independent code, GCC would otherwise inline no external function.
+    target_compile_options(daqloop_${name} PRIVATE -fno-semantic-interposition
+                                                   $<$<CONFIG:Release>:-O3>)
+  endif()
   if(arg_PRECOMPILE)
     target_precompile_headers(daqloop_${name} PRIVATE ${daqloop_common_headers})
   endif()

@@ -18,7 +18,9 @@ Bytes pack(const Message& message) {
   cereal::BinaryOutputArchive archive(stream);
   archive(message);
   const std::string_view bytes = stream.view();
-  return {bytes.begin(), bytes.end()};
+  // From chars, they would be converted one by one.
+  const auto* first = reinterpret_cast<const std::uint8_t*>(bytes.data());
+  return {first, first + bytes.size()};
 }
 
 template <class Message>

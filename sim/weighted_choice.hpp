@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -16,7 +17,8 @@ class WeightedChoice {
   std::uint32_t draw(Random& random) const {
     const double place = random.uniform() * static_cast<double>(columns_.size());
     const auto index = static_cast<std::uint32_t>(place);
-    return place - index < columns_[index].own_share ? index : columns_[index].alias;
+    const std::array choices = {columns_[index].alias, index};  // A branch would be mispredicted.
+    return choices[place - index < columns_[index].own_share ? 1 : 0];
   }
 
  private:

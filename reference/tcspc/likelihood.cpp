@@ -29,13 +29,14 @@ class Shape {
     const double sum = std::expm1(-rate_ * bins) / step;
     const double first_moment = (bins * at_last_ - sum) * std::exp(-rate_) / step;
     area_ = sum - bins * at_last_;
+    per_area_ = 1 / area_;
     area_by_alpha_ = first_moment - bins * last_ * at_last_;
   }
 
   [[nodiscard]] Value at(double x) const {
     const double here = exponential(x);
-    const double share = (here - at_last_) / area_;
-    const double by_alpha = (x * here - last_ * at_last_ - share * area_by_alpha_) / area_;
+    const double share = (here - at_last_) * per_area_;
+    const double by_alpha = (x * here - last_ * at_last_ - share * area_by_alpha_) * per_area_;
     return {share, limited_ ? 0 : -rate_ * by_alpha};
   }
   [[nodiscard]] double rate() const { return rate_; }
@@ -52,6 +53,7 @@ class Shape {
   double last_;
   double at_last_;
   double area_;
+  double per_area_;
   double area_by_alpha_;
 };
 
@@ -114,10 +116,12 @@ double Likelihood::evaluate(const Point& point, Point& gradient, Curvature* curv
   }
   if (curvature != nullptr) *curvature = {};
 
+  const double floor = point[0] * point[0] / bins_;
+  const double floor_slope = 2 * point[0] / bins_;
   for (const auto [x, count] : entries_) {
-    double expected = point[0] * point[0] / bins_;
-    Point slope{2 * point[0] / bins_};
-    for (int k = 0; k < exponentials_; ++k) {
+    double expected = floor;
+    Point slope{floor_slope};
+    for (int k = 0; k < std::min(exponentials_, 2); ++k) {  // A known limit lets it be unrolled.
       const double root = point[root_index(k)];
       const auto [share, by_log_rate] = shapes[k].at(x);
       expected += root * root * share;

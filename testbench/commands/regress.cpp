@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <numeric>
 
 #include "daqloop/core/files.hpp"
 #include "daqloop/testbench/commands/common.hpp"
@@ -32,6 +33,23 @@ void draw_progress(std::size_t ended, std::size_t planned) {
   if (ended == planned) return;
   fmt::print(stderr, "[{:<{}}] {}/{}", std::string(kWidth * ended / planned, '#'), kWidth, ended,
              planned);
+}
+
+// As run_cases(), but those with run.start_early go first.
+bool run_long_first(const std::vector<Case>& cases, const Chains& chains, std::size_t jobs,
+                    const std::function<void(std::size_t, Result)>& finished) {
+  std::vector<std::size_t> order(cases.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_partition(order.begin(), order.end(), [&](std::size_t index) {
+    const auto early = cases[index].settings.find("run.start_early");
+    return early != cases[index].settings.end() && early->second.value == Value(true);
+  });
+  std::vector<Case> ordered;
+  ordered.reserve(cases.size());
+  for (const std::size_t index : order) ordered.push_back(cases[index]);
+  return run_cases(ordered, chains, jobs, [&](std::size_t place, Result result) {
+    finished(order[place], std::move(result));
+  });
 }
 
 // False if it was interrupted.
@@ -69,7 +87,7 @@ bool run_all(const std::vector<Case>& cases, const Options& options, const Chain
 
   draw_progress(0, cases.size());
   try {
-    if (run_cases(cases, chains, job_count(options), finished)) return true;
+    if (run_long_first(cases, chains, job_count(options), finished)) return true;
     fmt::print(stderr, "\nInterrupted after {} of {} cases.\n", ended, cases.size());
     return false;
   } catch (const std::exception&) {

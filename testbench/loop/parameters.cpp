@@ -17,6 +17,8 @@ ParameterTable loop_parameters() {
       P::flag(
           "run.capture", run, false,
           "Writes the frames that board and host send, before the link's faults, to wire.pcap."),
+      P::flag("run.start_early", run, false,
+              "For a long case: it starts before the others, so that it does not end alone."),
       P::integer("run.stall_limit_cycles", run, 2'000'000, 10'000, 1'000'000'000'000,
                  "The case fails if the board makes no progress for this many network cycles."),
       P::choice("board.kind", rtl, {"rtl", "model"},

@@ -55,6 +55,19 @@ TEST_F(Release, ShardsShareOutEveryCaseOnce) {
                 HasSubstr("--shard " + shard));
 }
 
+TEST_F(Release, ALongCaseStartsFirstAndKeepsItsPlaceInTheResult) {
+  write("suite/c.toml", std::string(kQuick) + "run.start_early = true\n");
+  daqloop(0, {"regress", "suite", "--jobs", "1", "--set", "run.capture=true"});
+  EXPECT_THAT(case_names(), ElementsAre("a", "b", "c"));
+  std::map<std::filesystem::file_time_type, std::string> ended;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(folder_ / "daqloop-out")) {
+    if (file.path().filename() == "wire.pcap")
+      ended.emplace(file.last_write_time(), file.path().parent_path().filename());
+  }
+  ASSERT_FALSE(ended.empty());
+  EXPECT_EQ(ended.begin()->second, "c");
+}
+
 TEST_F(Release, FailuresAreGroupedByCause) {
   write("suite/a.toml", std::string(kQuick) + "check.require_overflow = true\n");
   write("suite/b.toml", std::string(kQuick) + "camera.glitch_percent = 100\n");
