@@ -50,6 +50,7 @@ class ModuleModel {
   [[nodiscard]] const std::vector<GroupStart>& group_starts() const { return group_starts_; }
   /// A frame has begun, and lacks samples.
   [[nodiscard]] bool is_in_frame() const { return sample_ < kSamples; }
+  [[nodiscard]] std::uint64_t frames_begun() const { return frames_; }
   /// The run ends, and a frame under way is abandoned.
   void stop();
 

@@ -1,6 +1,7 @@
 #include "daqloop/testbench/jungfrau/module_session.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/loop/registers.hpp"
@@ -119,7 +120,13 @@ void ModuleSession::play(ByteView stimulus) {
   if (quanta_++ % kQuantaPerArpRequest == 1 && !stimulus.empty()) queue_arp_requests();
   queue({.address = kFifoHighWater});
   const bool drains = stop_quantum_ && quanta_ > *stop_quantum_ + 1 && awaits_data();
-  if (drains) queue({.address = kStatus});
+  // A frame that began a quantum ago has had time to show.
+  const std::uint64_t frames = std::exchange(frames_before_quantum_, model_.frames_begun());
+  const auto is_in_same_frame = [&] {
+    return model_.is_in_frame() && model_.frames_begun() == frames;
+  };
+  const bool was_in_frame = is_in_same_frame();
+  if (drains || was_in_frame) queue({.address = kStatus});
   // A link cannot finish three datagrams within a quantum.
   if (drains && std::max(links_[0].owed_datagrams(), links_[1].owed_datagrams()) >= 3)
     queue({.address = kModuleId, .is_write = true, .refused = true});
@@ -128,6 +135,11 @@ void ModuleSession::play(ByteView stimulus) {
     register_checks().expect(last_read(kStatus) == kBusy,
                              "STATUS reads {} while a stopped board still has data, expected {}",
                              last_read(kStatus), kBusy);
+  }
+  if (was_in_frame && is_in_same_frame()) {
+    register_checks().expect((last_read(kStatus) & kBusy) != 0,
+                             "STATUS reads {} while a frame is open, expected bit 1",
+                             last_read(kStatus));
   }
   watch_data();
   if (!stimulus.empty()) high_water_.note(now_ps(), last_read(kFifoHighWater));

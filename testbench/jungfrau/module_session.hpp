@@ -54,6 +54,7 @@ class ModuleSession : public BoardSession {
   std::optional<std::uint64_t> stop_quantum_;
   std::uint64_t abandoned_frames_ = 0;
   std::uint64_t quanta_ = 0;
+  std::uint64_t frames_before_quantum_ = 0;
 };
 
 }  // namespace daqloop::testbench::jungfrau

@@ -50,7 +50,7 @@ std::vector<Mutant> chosen(std::vector<Mutant> mutants, std::string_view option,
 // By their mutants' names. Ours are not for a user's files, where the rest of the logic may differ.
 std::map<std::string, Waiver> waivers_for(const Options& options, Subject& subject) {
   std::vector<fs::path> files = options.waivers;
-  if (options.rtl.empty()) files.push_back(shipped_waivers_folder() / "mutant-waivers.toml");
+  if (!subject.is_users) files.push_back(shipped_waivers_folder() / "mutant-waivers.toml");
   std::map<std::string, Waiver> waivers;
   for (std::size_t at = 0; at < files.size(); ++at) {
     for (const Waiver& waiver : read_waivers(files[at])) {

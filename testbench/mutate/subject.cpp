@@ -183,11 +183,11 @@ Subject survey(const std::vector<Case>& cases, const Chains& chains) {
   Subject subject;
   const std::vector<Board> boards = boards_of(cases, chains, subject.notes);
   if (boards.empty()) throw InputError("no scenario runs the RTL, so none can catch a mutant");
-  const bool is_users = std::any_of(boards.begin(), boards.end(), has_users_files);
+  subject.is_users = std::any_of(boards.begin(), boards.end(), has_users_files);
   const std::string tools = hash_of_tools();
-  Population population(is_users);
+  Population population(subject.is_users);
   for (const Board& board : boards) {
-    if (has_users_files(board) != is_users) continue;
+    if (has_users_files(board) != subject.is_users) continue;
     const Design& design = subject.designs.emplace_back(design_of(board.recipe, board.rtl));
     population.add(board.rtl);
     for (const Case* planned : board.cases) {

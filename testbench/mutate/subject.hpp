@@ -34,6 +34,7 @@ struct Subject {
   std::vector<Scenario> scenarios;
   std::vector<Mutant> mutants;     ///< All that there are.
   std::vector<std::string> notes;  ///< On what was left out.
+  bool is_users = false;           ///< The mutants are of a user's files.
 };
 
 /// Keeps the cases that run RTL. If any has a user's, it keeps only those, and mutates only the

@@ -66,6 +66,14 @@ TEST_F(Jungfrau, AWrongResetValueFails) {
   EXPECT_THAT(failed_checks()["registers"], HasSubstr("0x214 reads 0xe00, expected 0xf00"));
 }
 
+TEST_F(Jungfrau, AStatusThatHidesAnOpenFrameFails) {
+  seed_fault("jungfrau/jungfrau_board.sv", "busy_i(active || stopping", "busy_i(stopping");
+  // So slow that the links run dry within a frame.
+  daqloop(1, {"run", "words.toml", "--rtl", "mine", "--set", "source.readout_speed=quarter",
+              "--set", "source.frame_rate_hz=500"});
+  EXPECT_THAT(failed_checks()["registers"], HasSubstr("STATUS reads 1 while a frame is open"));
+}
+
 TEST_F(Jungfrau, ATimeThatRunsOnAndACounterThatStandsStillFail) {
   seed_fault("jungfrau/jungfrau_sequencer.sv", "if (!running_o) cycles_q", "if (rst_i) cycles_q");
   seed_fault("jungfrau/jungfrau_registers.sv", "<= stray_samples_i", "<= '0");
