@@ -159,6 +159,22 @@ TEST_F(Live, EveryFramesResultsAreStored) {
   EXPECT_THAT(dump({"-H", "-d", "/video"}), HasSubstr("( 600, 12, 10 )"));
 }
 
+TEST_F(Live, ADetectorsStreamTakesACalibration) {
+  const Command calibrated{"jungfrau", "--set=calibration.pedestals=darks.pcap"};
+  write("darks.pcap",
+        written("jungfrau", {"--set=source.pattern=dark", "--set=run.frames=12"}).text());
+  receive(0, written("jungfrau", {"--set=source.pattern=dark"}), calibrated);
+  EXPECT_THAT(read("daqloop-out/checks.csv"), HasSubstr("negative_pixels"));
+  // Another seed is another sensor.
+  EXPECT_THAT(
+      receive(1, written("jungfrau", {"--set=source.pattern=dark", "--seed=2"}), calibrated),
+      ElementsAre(Key("negative_pixels")));
+  EXPECT_THAT(
+      receive(1, written("jungfrau", {"--set=source.pattern=dark", "--set=board.daq_info=0xF01"}),
+              calibrated),
+      ElementsAre(Key("detector_mode")));
+}
+
 TEST_F(Live, ForeignCapturesAreCountedAsTsharkDoesAndNeverPass) {
   SKIP_WITHOUT_RECORDINGS();
   for (const auto& [name, datagrams, bytes] :

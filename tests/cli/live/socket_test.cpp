@@ -233,5 +233,20 @@ TEST_F(Loopback, ThreadsArePinned) {
               HasSubstr("no CPU 1023"));
 }
 
+TEST_F(Loopback, TheReceivingThreadGetsTheFirstCpuToItself) {
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  std::vector<int> cpus;
+  for (int cpu = CPU_SETSIZE - 1; cpu >= 0 && cpus.size() < 2; --cpu) {
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
+  }
+  if (cpus.size() < 2) GTEST_SKIP() << "only one CPU";
+  send(kFewFrames,
+       listen(join(kFewFrames, {kPatient, fmt::format("--cpus={},{}", cpus[0], cpus[1])})));
+  await("4 frames");
+  EXPECT_THAT(read_process_file("status"),
+              HasSubstr(fmt::format("Cpus_allowed_list:\t{}\n", cpus[0])));
+}
+
 }  // namespace
 }  // namespace daqloop::test
