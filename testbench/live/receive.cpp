@@ -135,6 +135,7 @@ class Session {
     }
     audit_stream(counts, missing, used_, findings_);
     intake_.conclude(used_.number("check.allowed_loss_percent"), findings_);
+    if (options_.pcap.empty()) count_malformed(counts);
     was_interrupted_ = ending.cause == Cause::interruption;
     if (was_interrupted_) {
       fail_unfinished("the run was interrupted");
@@ -143,6 +144,15 @@ class Session {
           fmt::format("the stream ended after {} of {} frames", counts.frames, *options_.frames));
     }
     if (ramps) take_ramp();
+  }
+
+  void count_malformed(const StreamCounts& counts) {
+    const std::uint64_t malformed =
+        intake_.datagrams() - counts.data - counts.ends - counts.other_streams;
+    findings_.metrics["datagrams_malformed"] = static_cast<double>(malformed);
+    if (malformed == 0) return;
+    findings_.notes.push_back(fmt::format(
+        "Warning: {} datagrams on the board's ports are not of its wire format.", malformed));
   }
 
   void take_ramp() {
@@ -215,7 +225,9 @@ bool receive(const ReceiveOptions& options, const Chains& chains) {
   const fs::path data_file = data_files.claim(out);
   if (plan) Session(options, *plan, pinning, outcome.backend, data_file).run();
   outcome.streamed = fs::exists(data_file);
-  data_files.settle(false);  // Data from a board cannot be made again, so the earlier ones stay.
+  // Data from a board cannot be made again, so the earlier file stays, as does one that was an
+  // input.
+  data_files.settle(!outcome.streamed);
 
   Result& result =
       outcome.results.emplace_back(plan ? std::move(plan->result) : count_foreign_capture(options));

@@ -1,5 +1,6 @@
 #include "daqloop/testbench/tcspc/live.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "daqloop/formats/hdf5_node.hpp"

@@ -175,6 +175,16 @@ TEST_F(Live, ADetectorsStreamTakesACalibration) {
       ElementsAre(Key("detector_mode")));
 }
 
+TEST_F(Live, AnEarlierResultThatIsAnInputSurvivesAnEmptyRun) {
+  write("darks.pcap",
+        written("jungfrau", {"--set=source.pattern=dark", "--set=run.frames=12"}).text());
+  daqloop(0,
+          {"receive", "jungfrau", "--pcap=darks.pcap", "--set=calibration.pedestals=darks.pcap"});
+  const std::string earlier = read("daqloop-out/data.h5");
+  receive(1, written("tcspc"), {"jungfrau", "--set=calibration.pedestals=daqloop-out/data.h5"});
+  EXPECT_TRUE(read("daqloop-out/data.h5.previous") == earlier);
+}
+
 TEST_F(Live, ForeignCapturesAreCountedAsTsharkDoesAndNeverPass) {
   SKIP_WITHOUT_RECORDINGS();
   for (const auto& [name, datagrams, bytes] :

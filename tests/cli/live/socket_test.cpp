@@ -152,6 +152,7 @@ TEST_F(Loopback, CtrlCKeepsWhatCameAndEndsAreAcknowledged) {
   const sockaddr_in receiver =
       loopback(static_cast<std::uint16_t>(std::stoi(listen({"tcspc", kPatient, "--record"}))));
   const Socket board;
+  board.send(receiver, "a stray");
   for (const std::string& record : capture.records)
     board.send(receiver, record.substr(Capture::kPayload));
   std::string answer;
@@ -165,7 +166,8 @@ TEST_F(Loopback, CtrlCKeepsWhatCameAndEndsAreAcknowledged) {
   EXPECT_EQ(metric("items_delivered"), 9000);
   EXPECT_THAT(read("daqloop-out/data.h5"), HasSubstr("lifetime_ns"));
   EXPECT_THAT(read("daqloop-out/report.html"), HasSubstr("interrupted"));
-  EXPECT_EQ(Capture(read("daqloop-out/received.pcap")).records.size(), 4U);
+  EXPECT_EQ(Capture(read("daqloop-out/received.pcap")).records.size(), 5U);
+  EXPECT_EQ(metric("datagrams_malformed"), 1);
 }
 
 TEST_F(Loopback, ACaptureGoesOnlyWhereItIsToldAndNoFasterThanSet) {
