@@ -44,6 +44,11 @@ std::string_view stopping_else(const Tokens& tokens, std::size_t at) {
   return {};
 }
 
+/// Verilator drops a package that has only functions, and their points with it.
+std::string keeper_of(std::string_view package) {
+  return fmt::format("localparam int daqloop_keeps_{} = 0; ", package);
+}
+
 void instrument(std::string& text) {
   std::map<std::size_t, std::string> insertions;
   // Verilator makes no point for a branch that stops the simulation. After `assert ... else $error`
@@ -54,11 +59,18 @@ void instrument(std::string& text) {
       insertions[word.data() + word.size() - text.data()] = " repeat (1)";
   }
   for (const Definition& module : definitions_in(text)) {
-    const std::size_t end = text.rfind("endmodule", module.end - 1);
-    if (module.is_package || end == std::string::npos || end < module.begin) continue;
-    insertions[end] =
-        fmt::format("initial begin /*verilator coverage_block_off*/ {}{}: cover (1); end ",
-                    kInstanceMark, module.name);
+    const std::size_t end =
+        text.rfind(module.is_package ? "endpackage" : "endmodule", module.end - 1);
+    if (end == std::string::npos || end < module.begin) continue;
+    if (module.is_package) {
+      insertions[end] = keeper_of(module.name);
+      continue;
+    }
+    // The file may be in plain Verilog.
+    insertions[end] = fmt::format(
+        "`begin_keywords \"1800-2017\" initial begin /*verilator coverage_block_off*/ "
+        "{}{}: cover (1); end `end_keywords ",
+        kInstanceMark, module.name);
   }
   for (auto next = insertions.rbegin(); next != insertions.rend(); ++next)
     text.insert(next->first, next->second);
@@ -104,6 +116,8 @@ void make_counters_plain(std::string& text) {
 
 void instrument_for_coverage(std::vector<SourceFile>& files) {
   for (SourceFile& file : files) instrument(file.text);
+  // Functions outside any module or package lie in one of Verilator's own.
+  files.push_back({.name = "unit.sv", .text = keeper_of("unit")});
   // The driver watches the signals for toggles.
   files.insert(files.begin(),
                {.name = "signals.vlt",

@@ -54,6 +54,7 @@ bool declares_no_signal(const std::vector<std::string_view>& before) {
                                                         "real",   "time", "event",   "chandle"};
   static const std::set<std::string_view> starts = {";",   "begin", "logic",  "wire", "reg",
                                                     "bit", "input", "output", "inout"};
+  if (before.size() > 2 && before[before.size() - 2] == ".") return true;  // A modport.
   int depth = 0;
   for (auto token = before.rbegin(); token != before.rend() && !starts.contains(*token); ++token) {
     if (*token == ")") ++depth;
@@ -73,8 +74,8 @@ int declaration_of(std::string_view name, const TokenLines& lines, const UsedDef
     for (const std::string_view token : lines.at(line)) {
       // A loop's genvar stands before the label of its scope.
       if (before.back() == "genvar" && token == steps.back()) return 0;
-      if (token == steps[step] && before.back() != "." && ++step == steps.size())
-        return declares_no_signal(before) ? 0 : line;
+      if (token == steps[step] && before.back() != ".") ++step;
+      if (step == steps.size()) return declares_no_signal(before) ? 0 : line;
       before.push_back(token);
     }
   }

@@ -116,7 +116,8 @@ void add_unbuilt(const FileCounts& file, const std::vector<Tokens>& lines,
     std::array<std::string_view, 2> before;  // The last two tokens, which may be a label.
     for (int line = definition.first_line; line <= definition.last_line; ++line) {
       for (const std::string_view token : lines.at(line)) {
-        if (!conditional[line] && begins_process(token)) add(line, PointKind::line, "block", lack);
+        const bool begins_block = begins_process(token) || token == "function" || token == "task";
+        if (!conditional[line] && begins_block) add(line, PointKind::line, "block", lack);
         if (!conditional[line] && token == "cover")
           add(line, PointKind::functional, before[1] == ":" ? before[0] : token, lack);
         before = {before[1], token};

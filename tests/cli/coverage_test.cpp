@@ -46,9 +46,13 @@ constexpr std::string_view kSpecimen = R"(module specimen #(parameter int Column
     if (next == 4'd5) begin
       late_q <= next;  // 34
     end
-    next = 4'd0;
+    next = half_pkg::half(twice(count_q));
+    other_q <= next;
   end
 endmodule
+function automatic logic [3:0] twice(input logic [3:0] value);  // 40
+  twice = value << 1;
+endfunction
 )";
 
 constexpr std::string_view kWaivers = R"(format_version = 1
@@ -70,9 +74,14 @@ class Coverage : public Program {
  protected:
   Coverage() {
     const std::string ports = "(.clk_i, .rst_i, .columns_i(columns_o));\n";
-    seed_fault("optical/optical_registers.sv", "endmodule",
-               "specimen #(7) one" + ports + "specimen #(9) other" + ports + "endmodule");
+    seed_fault(
+        "optical/optical_registers.sv", "endmodule",
+        "specimen #(7) one" + ports + "specimen #(9) other" + ports + "old plain();\nendmodule");
+    write("mine/old.v", "`begin_keywords \"1364-2001\"\nmodule old; endmodule\n`end_keywords\n");
     write("mine/specimen.sv", kSpecimen);
+    write("mine/half_pkg.sv",
+          "package half_pkg;\nfunction logic [3:0] half(logic [3:0] value);\nhalf = value >> "
+          "1;\nendfunction\nendpackage\n");
     write("waivers.toml", kWaivers);
     for (const std::string columns : {"5", "7"}) {
       write("suite/" + columns + ".toml",
@@ -114,6 +123,8 @@ TEST_F(Coverage, MergesCasesAndInstancesAndShowsWhatIsOpen) {
   // Four cases, with two instances each.
   EXPECT_THAT(lcov_record(), AllOf(HasSubstr("DA:10,0\n"), HasSubstr("DA:12,40\n"),
                                    HasSubstr("FNDA:8,three@24\n"), Not(HasSubstr("DA:15,0\n"))));
+  EXPECT_THAT(lcov_record(), testing::ContainsRegex("DA:41,[1-9]"));
+  EXPECT_THAT(read("daqloop-out/coverage.info"), testing::ContainsRegex("half_pkg.sv\nDA:2,[1-9]"));
   // Bit 2 rises and never falls.
   EXPECT_THAT(read("daqloop-out/report.html"),
               AllOf(HasSubstr("count_q[3:2] of 4 bits does not toggle"),
