@@ -15,12 +15,13 @@ import tempfile
 import zlib
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from cocotb_tools.runner import get_runner
+from cocotb_tools.runner import Runner, get_runner
 
 BENCH = Path(__file__).resolve().with_name("packetizer")
 RTL = BENCH.parents[1] / "rtl"
+PORTS = BENCH.parents[1] / "tests/rtl/tops/common"
 OLDEST_VERILATOR = 5.036  # For cocotb 2.
 TARGET_RATIO = 50
 PAYLOADS = 5000
@@ -63,7 +64,7 @@ def carries(frames: list[bytes], payloads: list[bytes]) -> bool:
     )
 
 
-def build_for_cocotb(folder: Path) -> Any:
+def build_for_cocotb(folder: Path) -> Runner:
     """With assertions on and all optimization, as daqloop builds it."""
     runner = get_runner("verilator")
     runner.build(
@@ -81,7 +82,7 @@ def build_for_cocotb(folder: Path) -> Any:
     return runner
 
 
-def run_cocotb(runner: Any, stimulus: Path) -> Run:
+def run_cocotb(runner: Runner, stimulus: Path) -> Run:
     frames = stimulus.with_name("frames.txt")
     frames.unlink(missing_ok=True)
     log = stimulus.with_name("cocotb.log")
@@ -97,7 +98,7 @@ def run_cocotb(runner: Any, stimulus: Path) -> Run:
 
 
 def run_daqloop(benchmark: Path, stimulus: Path) -> Run:
-    return parse_run(subprocess.check_output([benchmark, BENCH, stimulus], text=True))
+    return parse_run(subprocess.check_output([benchmark, stimulus, PORTS, BENCH], text=True))
 
 
 def main() -> int:

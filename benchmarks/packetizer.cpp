@@ -53,10 +53,11 @@ std::vector<sim::Departure> play(const std::filesystem::path& library, ByteView 
 
 // Prints the CPU time, then each frame with the cycle of its last beat.
 int main(int argc, char** argv) try {
-  if (argc != 3) throw std::runtime_error("usage: daqloop-bench-packetizer RTL_FOLDER STIMULUS");
-  const sim::BuiltBoard board =
-      sim::build_board({"packetizer_board", {"stream", "net", std::filesystem::absolute(argv[1])}});
-  const std::string text = read_file(argv[2]);
+  if (argc < 3) throw std::runtime_error("usage: daqloop-bench-packetizer STIMULUS RTL_FOLDER...");
+  sim::BoardRecipe recipe{"packetizer_board", {"stream", "net"}};
+  for (int i = 2; i < argc; ++i) recipe.folders.push_back(std::filesystem::absolute(argv[i]));
+  const sim::BuiltBoard board = sim::build_board(recipe);
+  const std::string text = read_file(argv[1]);
   const Bytes stimulus(text.begin(), text.end());
 
   const double started_s = cpu_time_s();

@@ -8,10 +8,10 @@ import os
 import struct
 import time
 from pathlib import Path
-from typing import Any
 
 import cocotb
 from cocotb.clock import Clock
+from cocotb.handle import HierarchyObject
 from cocotb.triggers import ClockCycles, RisingEdge
 
 FIXED_INPUTS = {  # As packetizer_board.sv ties them.
@@ -27,7 +27,7 @@ FIXED_INPUTS = {  # As packetizer_board.sv ties them.
 }
 
 
-async def play(dut: Any, stimulus: bytes) -> list[tuple[int, bytes]]:
+async def play(dut: HierarchyObject, stimulus: bytes) -> list[tuple[int, bytes]]:
     edge = RisingEdge(dut.clk_i)
     in_data, in_keep = dut.payload_tdata_i, dut.payload_tkeep_i
     in_last, in_valid = dut.payload_tlast_i, dut.payload_tvalid_i
@@ -55,7 +55,7 @@ async def play(dut: Any, stimulus: bytes) -> list[tuple[int, bytes]]:
     return frames
 
 
-async def time_the_stimulus(dut: Any) -> None:
+async def time_the_stimulus(dut: HierarchyObject) -> None:
     for name, value in FIXED_INPUTS.items():
         dut[name].value = value
     dut.payload_tvalid_i.value = 0

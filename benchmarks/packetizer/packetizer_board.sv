@@ -1,24 +1,10 @@
 // udp_packetizer alone, behind the pins of a board. A stimulus cycle is one beat of its payload
 // input. Both clocks must have the same period.
-module packetizer_board (
-  input  logic        stim_clk_i, stim_rst_i, net_clk_i, net_rst_i,
-  input  logic [73:0] stim_data_i,  // tvalid, tlast, tkeep, tdata.
-  output logic        stim_drop_o,
-  input  logic        s_axil_awvalid_i, s_axil_wvalid_i, s_axil_bready_i,
-  input  logic        s_axil_arvalid_i, s_axil_rready_i,
-  input  logic [11:0] s_axil_awaddr_i, s_axil_araddr_i,
-  input  logic [31:0] s_axil_wdata_i,
-  input  logic [3:0]  s_axil_wstrb_i,
-  output logic        s_axil_awready_o, s_axil_wready_o, s_axil_bvalid_o,
-  output logic        s_axil_arready_o, s_axil_rvalid_o,
-  output logic [1:0]  s_axil_bresp_o, s_axil_rresp_o,
-  output logic [31:0] s_axil_rdata_o,
-  output logic        eth_tx_tvalid_o, eth_tx_tlast_o,
-  output logic [63:0] eth_tx_tdata_o,
-  output logic [7:0]  eth_tx_tkeep_o,
-  input  logic        eth_tx_tready_i, eth_rx_tvalid_i, eth_rx_tlast_i,
-  input  logic [63:0] eth_rx_tdata_i,
-  input  logic [7:0]  eth_rx_tkeep_i
+module packetizer_board #(
+  parameter int StimulusBits = 74,  // tvalid, tlast, tkeep, tdata.
+  parameter int Links        = 1
+) (
+  `include "board_ports.svh"
 );
   logic [73:0] beat_q;
   logic        ready;

@@ -176,6 +176,10 @@ void verilate(const fs::path& folder, const BoardRecipe& recipe, const RtlSource
   write_sources(folder, rtl.files);
   Command command = {"verilator"};
   append(command, kVerilatorFlags);
+  // Newer Verilators look for changed inputs in each evaluation, which costs more than it saves.
+  const std::string no_input_watch = "-fno-ico-change-detect";
+  if (run_command({"verilator", no_input_watch, "--version"}).status == 0)
+    command.push_back(no_input_watch);
   append(command, extras.verilator);
   append(command, parameter_flags(recipe, rtl));
   std::set<fs::path> include_folders;

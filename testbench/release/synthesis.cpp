@@ -1,5 +1,7 @@
 #include "daqloop/testbench/release/synthesis.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
