@@ -48,7 +48,7 @@ module cfd_channel (
       if (!timed_q && bipolar_q < 0 && bipolar >= 0) begin
         timed_q  <= 1'b1;
         coarse_o <= clock_i;
-        fine_o   <= 6'((-27'(bipolar_q) * 27'sd64 - 27'sd1) / (27'(bipolar) - 27'(bipolar_q)));
+        fine_o   <= 6'((-27'sd1 - 27'(bipolar_q) * 27'sd64) / (27'(bipolar) - 27'(bipolar_q)));
       end
       if (gate_q == 1) begin
         hit_o    <= timed_q;
