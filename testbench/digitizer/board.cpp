@@ -47,6 +47,41 @@ std::vector<RegisterWrite> register_writes(const BoardSettings& board) {
   return writes;
 }
 
+// The nearest value beyond each end of each range on that page.
+std::vector<RegisterWrite> refused_writes(const BoardSettings& board) {
+  const std::uint32_t beyond_channels = 1U << board.channels.size();
+  const std::map<std::uint32_t, std::vector<std::uint32_t>> values = {
+      {0x10C, {1039}},
+      {0x110, {0, 65536}},
+      {0x200, {0, 5}},
+      {0x204, {beyond_channels}},
+      {0x208, {beyond_channels}},
+      {0x210, {65536}},
+      {0x220, {4, 11}},
+      {0x224, {4096}},
+      {0x228, {65536}},
+      {0x22C, {1U << 25}},
+      {0x240, {0, 17}},
+      {0x244, {256}},
+      {0x248, {256}},
+      {0x24C, {board.channels.at(0).clock_samples - 1, 256}},
+      {0x250, {0, 1U << 24}},
+      {0x254, {0, 65536}},
+      {0x260, {2, 65}},
+      {0x264, {65536}},
+      {0x280, {1U << 24}},
+      {0x284, {(32U << 16) - 1}},
+      {0x288, {0, 65536}},
+      {0x28C, {0, 4097U << 16}},
+      {0x290, {0, 4097U << 16}},
+      {0x2C0, {1U << 24, 1U << 24 | 1U << 20, 1, 63U << 24 | 1}}};
+  std::vector<RegisterWrite> writes;
+  for (const auto& [address, wrong] : values) {
+    for (const std::uint32_t value : wrong) writes.push_back({address, value});
+  }
+  return writes;
+}
+
 BoardSettings after_reset(const Parameters& parameters, const BoardSettings& board) {
   const Settings channel{.merge_gap = std::max(16U, board.channels.at(0).clock_samples),
                          .smoothing = 3};
@@ -95,6 +130,7 @@ BoardPlan board_plan(const Parameters& parameters, const BoardSettings& board) {
       static_cast<std::uint64_t>(1e6 * board.lanes / parameters.number("board.sample_rate_mhz"));
   for (const RegisterWrite& write : register_writes(board)) plan.setup.push_back(write);
   plan.after_reset = register_writes(after_reset(parameters, board));
+  plan.out_of_range = refused_writes(board);
   return plan;
 }
 

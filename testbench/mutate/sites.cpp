@@ -79,19 +79,19 @@ class Parser {
       skip_label();
     } else if (take("if for case")) {  // They generate, so they are structure and not logic.
       skip_group();
-    } else if (take("else generate ; :") || take("default")) {
+    } else if (take("else generate default ; :")) {
       return;
     } else if (peek(1) == ":") {
       at_ += 2;
-    } else if (take("always always_ff always_comb always_latch initial")) {
+    } else if (take("always always_ff always_comb always_latch initial") ||
+               is_any(word, kAssertions)) {
       statement();
     } else if (take("function task")) {
       skip_past(";");
       while (!is_at_end()) statement();
     } else if (take("property sequence covergroup class specify clocking interface program")) {
       skip_past("end" + std::string(word));
-    } else if (is_any(word, kAssertions)) {
-      statement();
+
     } else if (take("assign")) {
       skip_timing();
       assignments(SiteKind::continuous, false);

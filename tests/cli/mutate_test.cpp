@@ -94,7 +94,7 @@ TEST_F(Mutate, GivesEachMutantItsFateAndResumes) {
   }
   EXPECT_THAT(mutant(hangs)["detail"].get<std::string>(), HasSubstr("no response in"));
   EXPECT_EQ(read("daqloop-out/survivor-axil_slave-" + spare.substr(11) + ".diff"),
-            mutant(spare)["diff"]);
+            mutant(spare)["diff"].get<std::string>());
   EXPECT_THAT(read("daqloop-out/report.html"), HasSubstr("assign spare = rst_i;"));
 
   // As a kill would leave it.
