@@ -13,8 +13,9 @@ constexpr std::uint16_t kMagic = 0xDA71;
 
 CameraBoardModel::CameraBoardModel(const BoardSettings& settings)
     : settings_(settings),
-      framing_({kMagic, kReadingBytes, settings.stream, settings.first_frame,
-                settings.first_sequence}) {}
+      framing_(
+          {kMagic, kReadingBytes, settings.stream, settings.first_frame, settings.first_sequence}),
+      dropped_in_frame_(settings.unreported_drops) {}
 
 void CameraBoardModel::take(ByteView cycle, bool dropped, std::vector<Bytes>& payloads) {
   const std::uint8_t valid_lanes = cycle[kLanes * kReadingBytes];

@@ -7,6 +7,8 @@
 
 #include "daqloop/core/random.hpp"
 
+#include "daqloop/sim/wrong_port.hpp"
+
 namespace daqloop::sim::platform {
 namespace {
 
@@ -50,11 +52,15 @@ void BoardModule::run(const Quantum& quantum, QuantumReport& report) {
   if (quantum.ends_waveform) return board_.trace(nullptr);
   if (!quantum.coverage_file.empty()) return board_.write_coverage(quantum.coverage_file);
   const DaqloopBoardInfo info = board_.info();
-  if (info.stimulus_bytes != setup_.stimulus_cycle_bytes || info.links != tx.size()) {
-    report.faults.push_back(
-        fmt::format("the board has {} stimulus bytes and {} links, expected {} and {}",
-                    info.stimulus_bytes, info.links, setup_.stimulus_cycle_bytes, tx.size()));
-    return;
+  if (info.stimulus_bytes != setup_.stimulus_cycle_bytes) {
+    return report.faults.push_back(fmt::format("{}stim_data_i has {} bits, in whole bytes, not {}",
+                                               kWrongPort, 8 * info.stimulus_bytes,
+                                               8 * setup_.stimulus_cycle_bytes));
+  }
+  if (info.links != tx.size()) {
+    return report.faults.push_back(
+        fmt::format("{}eth_tx_tvalid_o has {} bits, one for each link, not {}", kWrongPort,
+                    info.links, tx.size()));
   }
   const std::clock_t started = std::clock();
   const std::uint64_t until_ps =

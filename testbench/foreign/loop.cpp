@@ -19,8 +19,13 @@ class ForeignSession : public BoardSession {
         traffic_(traffic) {}
 
   void run(sim::Source& source) {
+    if (follows_a_run()) read_earlier_counts();
     follow(board_.start);
     if (board_.borrows_packetizer) start_shell();
+    // The start may clear a counter.
+    for (auto& [term, earlier] : earlier_counts_) {
+      if (value_of(*term) < earlier) earlier = 0;
+    }
     if (board_.answers_arp) {
       step_until(
           [&] {
@@ -42,8 +47,11 @@ class ForeignSession : public BoardSession {
   std::optional<std::uint64_t> count(const std::vector<Term>& counter) {
     if (counter.empty()) return {};
     std::uint64_t sum = 0;
-    for (const Term& term : counter)
-      sum += term.bits_of(read(static_cast<std::uint32_t>(term.first)));
+    for (const Term& term : counter) {
+      const auto earlier = std::ranges::find(earlier_counts_, &term, &Count::first);
+      sum +=
+          (value_of(term) - (earlier == earlier_counts_.end() ? 0 : earlier->second)) & term.mask();
+    }
     return sum;
   }
 
@@ -63,6 +71,19 @@ class ForeignSession : public BoardSession {
   }
 
  private:
+  using Count = std::pair<const Term*, std::uint64_t>;
+
+  std::uint64_t value_of(const Term& term) {
+    return term.bits_of(read(static_cast<std::uint32_t>(term.first)));
+  }
+
+  void read_earlier_counts() {
+    for (const auto* counter :
+         {&board_.produced, &board_.sent, &board_.dropped, &board_.datagrams}) {
+      for (const Term& term : *counter) earlier_counts_.emplace_back(&term, value_of(term));
+    }
+  }
+
   void start_shell() {
     constexpr std::uint32_t kPerDatagram = 0x10C;
     constexpr std::uint32_t kResendAfterCycles = 4096;
@@ -165,6 +186,7 @@ class ForeignSession : public BoardSession {
   const Declaration& board_;
   Traffic& traffic_;
   Playback playback_;
+  std::vector<Count> earlier_counts_;
   std::uint64_t played_cycles_ = 0;
   std::size_t open_writes_ = 0;
   std::size_t posted_ = 0;                  // The host's frames for the next quantum.

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <array>
 #include <deque>
 
@@ -30,10 +31,11 @@ class BufferWatch {
   }
 
   [[nodiscard]] const Check& drops() const { return room_.check(); }
-  [[nodiscard]] Check high_water(std::uint64_t mark) const {
-    const std::uint64_t most = std::min(most_unsent_, groups_);
-    const std::uint64_t least =
-        overflowed_ ? groups_ : std::max(most_unsent_, kInPacketizer + 1) - kInPacketizer;
+  /// `earlier` is the mark that earlier runs left.
+  [[nodiscard]] Check high_water(std::uint64_t mark, std::uint64_t earlier = 0) const {
+    const std::uint64_t most = std::max(earlier, std::min(most_unsent_, groups_));
+    const std::uint64_t least = std::max(
+        earlier, overflowed_ ? groups_ : std::max(most_unsent_, kInPacketizer + 1) - kInPacketizer);
     Comparison fits("fifo_high_water", CheckKind::accounting,
                     "the mark fits the most groups that were unsent, and any overflow");
     fits.expect(mark >= least && mark <= most, "BUFFER_HIGH_WATER is {}, expected {} to {}", mark,

@@ -39,7 +39,8 @@ std::vector<Check> checks_of(const ModuleSession& module, const Parameters& para
   std::vector<Check> checks = module.checks();
   checks.push_back(module.buffer().drops());
   if (!has_ended) return checks;
-  checks.push_back(module.buffer().high_water(module.high_water().highest()));
+  checks.push_back(
+      module.buffer().high_water(module.high_water().highest(), module.high_water().earlier()));
   if (const std::int64_t allowed = parameters.integer("check.fifo_growth_entries"); allowed >= 0)
     checks.push_back(module.high_water().growth(allowed, module.overflowed()));
   return checks;

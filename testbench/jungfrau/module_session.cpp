@@ -91,10 +91,26 @@ void ModuleSession::begin(BoardPlan plan) {
   plan.out_of_range = {{0x200, 0},       {0x200, 3},  {kModuleId, 1 << 16}, {0x208, 1 << 16},
                        {0x20C, 1 << 16}, {0x220, 32}, {kGroupsDropped, 0}};
   step();  // The first quantum is a clock edge short.
+  if (follows_a_run()) read_earlier_counts();
   trigger_in_vain();
   start(plan, {links_[0].ends(), links_[1].ends()});
   queue_arp_requests();
   step();
+}
+
+void ModuleSession::read_earlier_counts() {
+  for (std::uint32_t address = kFrames; address <= kStraySamples; address += 4)
+    earlier_counts_[address] = read(address);
+  for (std::uint32_t base = 0; base < kBoardLinks * kLinkStride; base += kLinkStride) {
+    for (std::uint32_t address = base + kTxDatagrams; address <= base + kArpReplies; address += 4)
+      earlier_counts_[address] = read(address);
+  }
+  high_water_.note_earlier(read(kFifoHighWater));
+}
+
+std::uint32_t ModuleSession::counted(std::uint32_t address) const {
+  const auto earlier = earlier_counts_.find(address);
+  return last_read(address) - (earlier == earlier_counts_.end() ? 0 : earlier->second);
 }
 
 // A detector's trigger does not wait for the board: one that is stopped must take no notice.
@@ -171,7 +187,7 @@ bool ModuleSession::awaits_data() const {
   return links_[0].owed_datagrams() + links_[1].owed_datagrams() > 0;
 }
 
-bool ModuleSession::overflowed() const { return last_read(kGroupsDropped) > 0; }
+bool ModuleSession::overflowed() const { return counted(kGroupsDropped) > 0; }
 
 std::uint64_t ModuleSession::progress() const {
   return links_[0].ledger().data.sent + links_[1].ledger().data.sent;
@@ -214,14 +230,18 @@ void ModuleSession::end(Comparison& counters) {
     counters.expect_equal(fmt::format("module {}: {}", module_, name), found,
                           static_cast<std::uint32_t>(due));
   };
-  for (const auto& [name, address, value] : model_.counters()) expect(name, read(address), value);
+  const auto count = [&](std::uint32_t address) {
+    (void)read(address);
+    return counted(address);
+  };
+  for (const auto& [name, address, value] : model_.counters()) expect(name, count(address), value);
   DetectorLedger& ledger = rig_.ledger;
-  ledger.dropped_in_fpga += 2 * std::uint64_t{last_read(kGroupsDropped)};
+  ledger.dropped_in_fpga += 2 * std::uint64_t{counted(kGroupsDropped)};
   ledger.not_read_out += model_.unread_packets();
 
   for (std::uint32_t link = 0; link < kBoardLinks; ++link) {
     const PortLedger& seen = links_[link].ledger();
-    const auto own = [&](std::uint32_t address) { return read(link * kLinkStride + address); };
+    const auto own = [&](std::uint32_t address) { return count(link * kLinkStride + address); };
     const auto named = [&](const char* name) { return fmt::format("{} of link {}", name, link); };
     expect(named("TX_DATAGRAMS"), own(kTxDatagrams), seen.data.sent);
     expect(named("TX_OVERSIZE"), own(kTxOversize), 0);

@@ -33,6 +33,9 @@ class ModuleSession : public BoardSession {
   [[nodiscard]] bool overflowed() const;
 
  private:
+  void read_earlier_counts();
+  /// What a register last read, less what earlier runs counted in it.
+  [[nodiscard]] std::uint32_t counted(std::uint32_t address) const;
   void queue_arp_requests();
   void trigger_in_vain();
   void take(ByteView stimulus, const sim::QuantumReport& report) override;
@@ -48,6 +51,7 @@ class ModuleSession : public BoardSession {
   reference::jungfrau::ModuleModel model_;
   std::vector<LinkMonitor> links_;
   std::vector<std::uint32_t> asked_links_;  // Of the ARP requests with no fate yet.
+  std::map<std::uint32_t, std::uint32_t> earlier_counts_;
   HighWaterLog high_water_;
   BufferWatch buffer_;
   bool is_triggering_in_vain_ = false;

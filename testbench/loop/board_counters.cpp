@@ -5,6 +5,21 @@
 
 namespace daqloop::testbench {
 
+void BoardCounters::count_from(const BoardCounters& start) {
+  using Self = BoardCounters;
+  for (const auto word : {&Self::tx_datagrams, &Self::tx_oversize, &Self::rx_datagrams,
+                          &Self::rx_dropped, &Self::arp_replies, &Self::frames, &Self::ends_resent,
+                          &Self::acks_matched, &Self::acks_ignored, &Self::ends_abandoned}) {
+    this->*word -= start.*word;
+  }
+  items_sent -= start.items_sent;
+  items_dropped -= start.items_dropped;
+  for (std::size_t i = 0; i < start.own.size(); ++i) {
+    const auto& [counter, found] = start.own[i];
+    own.at(i).second -= found - static_cast<std::uint32_t>(counter.value);
+  }
+}
+
 BoardCounters read_board_counters(const std::function<std::uint32_t(std::uint32_t)>& read,
                                   const std::vector<reference::Counter>& own) {
   using namespace registers;

@@ -22,6 +22,9 @@ struct BoardCounters {
   std::uint32_t ends_abandoned = 0;
   /// The chain's own: what each should read, and what it did.
   std::vector<std::pair<reference::Counter, std::uint32_t>> own = {};
+
+  /// Takes away what earlier runs counted: `start` was read with a model that had seen nothing.
+  void count_from(const BoardCounters& start);
 };
 
 BoardCounters read_board_counters(const std::function<std::uint32_t(std::uint32_t address)>& read,

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cmath>
 
 #include "daqloop/testbench/comparison.hpp"
@@ -13,6 +14,9 @@ class HighWaterLog {
     if (samples_++ == 0) start_ps_ = now_ps;
     end_ps_ = now_ps;
   }
+  /// What earlier runs left. Only a reset lowers it.
+  void note_earlier(std::uint32_t entries) { earlier_ = entries; }
+  [[nodiscard]] std::uint32_t earlier() const { return earlier_; }
   /// The wait after the stop is no part of the run, and must not move its middle.
   void note_final(std::uint32_t entries) { note(end_ps_, entries); }
   [[nodiscard]] std::uint32_t highest() const { return rises_.empty() ? 0 : rises_.back().second; }
@@ -34,7 +38,8 @@ class HighWaterLog {
   /// The board's word is all there is for its FIFO, so it must fit what else is known.
   [[nodiscard]] Check plausibility(std::uint32_t depth, bool overflowed) const {
     constexpr std::uint32_t kUnseenEntries = 16;  // The reader learns of writes some cycles late.
-    const std::uint32_t least = overflowed && depth > kUnseenEntries ? depth - kUnseenEntries : 1;
+    const std::uint32_t least =
+        std::max(earlier_, overflowed && depth > kUnseenEntries ? depth - kUnseenEntries : 1);
     Comparison mark("fifo_high_water", CheckKind::accounting,
                     "the mark fits the FIFO's depth, and any overflow");
     mark.expect(highest() >= least && highest() <= depth,
@@ -47,6 +52,7 @@ class HighWaterLog {
 
  private:
   std::vector<std::pair<std::uint64_t, std::uint32_t>> rises_;
+  std::uint32_t earlier_ = 0;
   std::uint64_t start_ps_ = 0;
   std::uint64_t end_ps_ = 0;
   std::uint64_t samples_ = 0;

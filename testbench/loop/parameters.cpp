@@ -32,9 +32,11 @@ ParameterTable loop_parameters() {
                  "Random writes to each setting before the set-up, and random accesses in each 10 "
                  "µs of the run."),
       P::integer("board.resets", rtl, 0, 0, 1000,
-                 "Runs that a reset cuts off in mid-traffic, before the one that is judged whole."),
+                 "Runs that a reset cuts off in mid-traffic, before any that is judged whole."),
       P::number("board.reset_within_us", rtl, 100, 0, 1e6,
                 "Each reset comes up to this long after its run's first datagram."),
+      P::integer("board.earlier_runs", rtl, 0, 0, 1000,
+                 "Whole runs with other seeds that must pass first, with no reset after them."),
 
       P::number("link.rate_gbps", link, 10, 0.1, 10, "The line rate, preamble and gap included."),
       P::number("link.latency_us", link, 2, 0, 1000, "One way."),

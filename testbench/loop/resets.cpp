@@ -1,52 +1,114 @@
 #include "daqloop/testbench/loop/resets.hpp"
 
 #include <algorithm>
+#include <cstdio>
 
+#include "daqloop/core/files.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/replay/probe.hpp"
 
 namespace daqloop::testbench {
+namespace {
+
+// Other data, or what one run left behind could pass for the next one's.
+Parameters with_other_seed(Parameters parameters, Random& random) {
+  parameters.set("run.seed", static_cast<std::int64_t>(random.bits() >> 24), "an earlier run");
+  return parameters;
+}
+
+}  // namespace
+
+void end_board(sim::Simulator& simulator) {
+  Probe& probe = Probe::current();
+  try {
+    if (!probe.settings.waveform_file.empty()) {
+      simulator.run({.ends_waveform = true});
+    } else if (probe.settings.variant == sim::Variant::covered) {
+      const TemporaryFolder folder;
+      simulator.run({.coverage_file = folder.path() / "coverage.dat"});
+      probe.coverage.push_back(read_file(folder.path() / "coverage.dat"));
+    }
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "daqloop: a board did not end well: %s\n", error.what());
+  }
+}
+
+Resets::~Resets() {
+  current_ = nullptr;
+  for (const auto& [board, simulator] : kept_) {
+    if (simulator) end_board(*simulator);
+  }
+}
 
 void Resets::run(Parameters& parameters, Result& result, const Run& one_run) {
-  const auto wanted = parameters.integer_as<std::uint64_t>("board.resets");
-  if (wanted == 0 || !runs_rtl(parameters)) return one_run(parameters, result);
+  const auto wanted_resets = parameters.integer_as<std::uint64_t>("board.resets");
+  const auto wanted_runs = parameters.integer_as<std::uint64_t>("board.earlier_runs");
+  if (wanted_resets + wanted_runs == 0 || !runs_rtl(parameters)) return one_run(parameters, result);
 
   Resets resets(parameters.integer("run.seed"));
+  const bool reaches_last = resets.run_to_resets(parameters, result, one_run) &&
+                            resets.run_whole(parameters, result, one_run);
+  if (reaches_last) one_run(parameters, result);
+
+  Findings& findings = result.findings;
+  const bool passed = result.passed();
+  const auto account = [&](const std::string& name, std::uint64_t made, std::uint64_t wanted,
+                           const char* counted) {
+    if (wanted == 0) return;
+    findings.metrics[name] = static_cast<double>(made);
+    if (passed) {
+      findings.checks.push_back({name + "_happened", CheckKind::accounting, wanted,
+                                 static_cast<double>(made), static_cast<double>(wanted), counted,
+                                 Check::Bound::at_least});
+    } else if (made > 0) {
+      findings.notes.push_back(
+          fmt::format("Before this came {}: {}. Try --set board.{}=0.", counted, made, name));
+    }
+  };
+  account("resets", resets.made_, wanted_resets, "runs that a reset cut off in mid-traffic");
+  account("earlier_runs", resets.whole_runs_, wanted_runs,
+          "runs that passed on the same board, with no reset since");
+  if (!passed && !reaches_last)
+    findings.notes.emplace_back(
+        "It failed before its last run, with a seed drawn from the case's.");
+}
+
+bool Resets::run_to_resets(const Parameters& parameters, Result& result, const Run& one_run) {
   const Result blank = result;
-  for (; resets.made_ < wanted; ++resets.made_) {
-    // Other data, or what the reset left behind could pass for the next run's.
-    Random random(resets.seed_, "run before a reset", resets.made_);
-    Parameters earlier = parameters;
-    earlier.set("run.seed", static_cast<std::int64_t>(random.bits() >> 24), "a run before a reset");
-    resets.delay_ps_ = static_cast<std::uint64_t>(random.uniform() *
-                                                  parameters.number("board.reset_within_us") * 1e6);
+  for (; made_ < parameters.integer_as<std::uint64_t>("board.resets"); ++made_) {
+    Random random(seed_, "run before a reset", made_);
+    Parameters earlier = with_other_seed(parameters, random);
+    delay_ps_ = static_cast<std::uint64_t>(random.uniform() *
+                                           parameters.number("board.reset_within_us") * 1e6);
     try {
       one_run(earlier, result);
-      break;
+      return false;
     } catch (const Due&) {
-      resets.is_cutting_off_ = false;
+      is_cutting_off_ = false;
       Probe::current().boards = 0;
       result = blank;
     }
   }
-  resets.delay_ps_.reset();
-  if (resets.made_ == wanted) one_run(parameters, result);
+  delay_ps_.reset();
+  return true;
+}
 
-  const auto made = static_cast<double>(resets.made_);
-  result.findings.metrics["resets"] = made;
-  if (!result.passed()) {
-    if (made > 0)
-      result.findings.notes.push_back(fmt::format(
-          "The board had been reset {} times in mid-traffic: try --set board.resets=0.", made));
-    return;
+bool Resets::run_whole(const Parameters& parameters, Result& result, const Run& one_run) {
+  const Result blank = result;
+  for (; whole_runs_ < parameters.integer_as<std::uint64_t>("board.earlier_runs"); ++whole_runs_) {
+    Random random(seed_, "earlier run", whole_runs_);
+    Parameters earlier = with_other_seed(parameters, random);
+    one_run(earlier, result);
+    if (!result.passed() || kept_.empty()) return false;
+    Probe::current().boards = 0;
+    result = blank;
   }
-  result.findings.checks.push_back(
-      {"resets_happened", CheckKind::accounting, wanted, made, static_cast<double>(wanted),
-       "runs that a reset cut off while data flowed", Check::Bound::at_least});
+  return true;
 }
 
 void Resets::cut_off() {
   is_cutting_off_ = true;
+  unreported_drops = 0;
   throw Due();
 }
 

@@ -130,14 +130,23 @@ bool run_rtl_loop(const Parameters& parameters, const std::filesystem::path& boa
   HighWaterLog high_water;
   BoardCounters counters;
   std::optional<std::string> cut_short;
+  const auto read_counters = [&] {
+    return read_board_counters([&](std::uint32_t address) { return loop.read(address); },
+                               bench.model->counters());
+  };
   try {
+    BoardCounters earlier;
+    if (BoardSession::follows_a_run()) {
+      earlier = read_counters();
+      high_water.note_earlier(loop.read(kFifoHighWater));
+    }
     start(loop, bench.board, board_station(parameters));
     play(loop, parameters, *bench.source, high_water);
     stop(loop, parameters, bench);
     disturb(loop, bench.source->cycle_bytes(), parameters.integer("run.seed"));
     high_water.note_final(loop.read(kFifoHighWater));
-    counters = read_board_counters([&](std::uint32_t address) { return loop.read(address); },
-                                   bench.model->counters());
+    counters = read_counters();
+    counters.count_from(earlier);
   } catch (const CutShort& reason) {
     cut_short = reason.cause;
   }

@@ -4,6 +4,8 @@
 #include <cstdio>
 #include <utility>
 
+#include "daqloop/core/error.hpp"
+#include "daqloop/sim/wrong_port.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/loop/registers.hpp"
 #include "daqloop/testbench/loop/resets.hpp"
@@ -79,22 +81,24 @@ BoardSession::BoardSession(const Parameters& parameters, const sim::PlatformSetu
 }
 
 BoardSession::~BoardSession() {
-  Probe& probe = Probe::current();
+  Resets* resets = Resets::current();
   try {
-    if (Resets* resets = Resets::current(); resets != nullptr && resets->is_cutting_off()) {
+    if (resets == nullptr) {
+      end_board(*simulator_);
+    } else if (resets->is_cutting_off()) {
       resets->reset(board_, std::move(simulator_), setup_,
                     {quantum_cycles_, std::move(stimulus_at_reset_), {}, std::move(outbox_)},
                     due_.size() - accesses_.size());
-    } else if (!probe.settings.waveform_file.empty()) {
-      simulator_->run({.ends_waveform = true});
-    } else if (probe.settings.variant == sim::Variant::covered) {
-      const TemporaryFolder folder;
-      simulator_->run({.coverage_file = folder.path() / "coverage.dat"});
-      probe.coverage.push_back(read_file(folder.path() / "coverage.dat"));
+    } else {
+      resets->keep(board_, std::move(simulator_));
     }
   } catch (const std::exception& error) {
     std::fprintf(stderr, "daqloop: a board did not end well: %s\n", error.what());
   }
+}
+
+bool BoardSession::follows_a_run() {
+  return Resets::current() != nullptr && Resets::current()->follows_a_run();
 }
 
 void BoardSession::fail(std::string cause, std::optional<std::uint64_t> stalled_since_ps) {
@@ -109,7 +113,11 @@ void BoardSession::start(const BoardPlan& plan, const std::vector<LinkEnds>& lin
   if (const std::uint32_t id = read(kId); id != kIdValue) {
     fail(fmt::format("register ID reads {:#x}, expected {:#x}", id, kIdValue));
   }
-  expect_reset_values(plan, static_cast<std::uint32_t>(links.size()));
+  if (follows_a_run()) {
+    post({.address = kStatus}, {.value = 0, .when = " between two runs"});
+  } else {
+    expect_reset_values(plan, static_cast<std::uint32_t>(links.size()));
+  }
   std::vector<std::uint32_t> settings;
   for (std::uint32_t word = 0; word < 8 * links.size(); ++word)
     settings.push_back(word / 8 * kLinkStride + kLocalStation + word % 8 * 4);
@@ -208,6 +216,8 @@ void BoardSession::step(ByteView stimulus) {
                                                      .stimulus = {stimulus.begin(), stimulus.end()},
                                                      .accesses = std::exchange(accesses_, {}),
                                                      .host_frames = std::exchange(outbox_, {})});
+  if (!report.faults.empty() && report.faults[0].starts_with(sim::kWrongPort))
+    throw InputError("{}", report.faults[0]);
   const std::uint64_t progress_before = progress();
   assertions_.agree(report.now_ps / sim::kNetworkPeriodPs - now_ps_ / sim::kNetworkPeriodPs);
   for (const std::string& fault : report.faults) assertions_.differ("{}", fault);

@@ -48,6 +48,8 @@ class BoardSession {
   BoardSession(const Parameters& parameters, const sim::PlatformSetup& setup, WireCapture& capture);
   virtual ~BoardSession();
 
+  /// The board has ended a run since its reset, so its counters go on from there.
+  [[nodiscard]] static bool follows_a_run();
   /// Sets the board up and starts it, with a check that its settings are then locked.
   void start(const BoardPlan& plan, const std::vector<LinkEnds>& links);
 

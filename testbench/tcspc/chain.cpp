@@ -5,6 +5,7 @@
 #include "daqloop/host/tcspc/wire.hpp"
 #include "daqloop/reference/tcspc/board_model.hpp"
 #include "daqloop/testbench/foreign/parameters.hpp"
+#include "daqloop/testbench/loop/resets.hpp"
 #include "daqloop/testbench/tcspc/examiners.hpp"
 #include "daqloop/testbench/tcspc/foreign.hpp"
 #include "daqloop/testbench/tcspc/judge.hpp"
@@ -52,10 +53,21 @@ Subject subject_of(Parameters& parameters, kernels::Backend backend) {
   return subject;
 }
 
+// Drops after a run's last frame are stated in the next run's first.
+class CarryingModel : public reference::tcspc::CameraBoardModel {
+ public:
+  using CameraBoardModel::CameraBoardModel;
+  void stop(std::vector<Bytes>& payloads) override {
+    CameraBoardModel::stop(payloads);
+    if (Resets::current() != nullptr) Resets::current()->unreported_drops = unreported_drops();
+  }
+};
+
 Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frames) {
   foreign::refuse_foreign(parameters);
   Subject subject = subject_of(parameters, backend);
-  const BoardSettings board = board_settings(parameters);
+  BoardSettings board = board_settings(parameters);
+  if (Resets::current() != nullptr) board.unreported_drops = Resets::current()->unreported_drops;
   const host::ReceiverSettings receiver =
       framed_receiver(parameters, host::tcspc::header_layout(),
                       board.readings_per_frame * kernels::tcspc::kReadingBytes);
@@ -71,7 +83,7 @@ Bench prepare(Parameters& parameters, kernels::Backend backend, FrameBook& frame
   std::move(subject.examiners.begin(), subject.examiners.end(), std::back_inserter(examiners));
   return {.source = std::move(subject.source),
           .board = board_plan(parameters, board),
-          .model = std::make_unique<reference::tcspc::CameraBoardModel>(board),
+          .model = std::make_unique<CarryingModel>(board),
           .receiver = receiver,
           .judge = std::make_unique<CameraJudge>(backend, processor, receiver.assembly.open_frames,
                                                  frames, std::move(examiners)),

@@ -22,6 +22,8 @@ class Foreign : public Program {
 
   Foreign() {
     fs::copy("examples/foreign-digitizer", folder_ / "board", fs::copy_options::recursive);
+    std::string scenario = read(kOwn);  // One run is enough for most tests.
+    write(kOwn, scenario.insert(scenario.find("earlier_runs"), "#"));
   }
 
   std::string run(int status, const std::string& scenario, const Settings& settings = {},
@@ -80,6 +82,12 @@ class Foreign : public Program {
          "16'(peak_q / 2 + (fault == 7 ? peak_q / 256 : 0))");
     edit("rtl/cfd_streamer.sv", "sequence_q + 1'b1",
          "sequence_q + 1'b1 + (fault == 9 && &sequence_q)");
+    edit("rtl/cfd_core.sv", "clock_q + 1'b1 : '0;",
+         "clock_q + 1'b1 : 16'(fault == 14 && made_o > 0);");
+    edit("rtl/cfd_digitizer.sv", "  cdc_sync arm",
+         "logic [31:0] cleared_q;\nalways_ff @(posedge clk_i)\n"
+         "if (write_i && wdata_i == 32'hA5) cleared_q <= fault == 15 ? sent : 0;\ncdc_sync arm");
+    edit("rtl/cfd_digitizer.sv", "<= sent;", "<= sent - cleared_q;");
     edit("rtl/cfd_digitizer.sv", "<= made;", "<= made + (fault == 10);");
     edit("rtl/cfd_digitizer.sv", "<= lost;", "<= lost + (fault == 10);");
   }
@@ -130,7 +138,7 @@ TEST_F(Foreign, LinkFaultsOverflowAndResetsAreAccountedFor) {
       EXPECT_EQ(metric("records_delivered") + metric("records_lost") + metric("records_corrupted"),
                 kPulses);
     }
-    run(0, scenario, kOverload);
+    run(0, scenario, kOverload + "board.earlier_runs=1");
     EXPECT_GT(metric("records_dropped_in_fpga"), 100);
     expect_failure(scenario, {"link.rate_gbps=0.2"}, "loss", "records did not arrive");
     run(0, scenario, kShort + "board.resets=3" + "board.clock_offset_percent=25");
@@ -156,8 +164,9 @@ TEST_F(Foreign, EachSeededFaultFailsAndIsNamed) {
   // The first sample comes within 100 µs, and 5929 more take 1853 cycles.
   EXPECT_THAT(metric("failure_cycle"), AllOf(testing::Gt(1853), testing::Lt(1853 + 15'625)));
   const fs::path sound = fs::absolute("examples/foreign-digitizer/own-header.toml");
-  EXPECT_THAT(run(1, sound, kShort + with_fault(2), {"--rtl", "board"}),
-              HasSubstr(std::string(kStruck)));
+  EXPECT_THAT(
+      run(1, sound, kShort + with_fault(2), {"--rtl", "board", "--set", "board.earlier_runs=0"}),
+      HasSubstr(std::string(kStruck)));
   expect(3, "balance", "^720 records were produced, by the board's counter; 718 delivered");
   expect(4, "record_contents", "repeats that of channel 1 with the time 5929");
   expect(5, "amplitude_rms", "channel [01], sample 2700: amplitude");
@@ -175,6 +184,16 @@ TEST_F(Foreign, EachSeededFaultFailsAndIsNamed) {
       "completed", "waiting for the board to fall silent");
   expect(13, "ethernet_ip_udp", "UDP checksum is 0x0");
   run(0, kOwn, kShort + with_fault(13) + "foreign.udp_checksum=false");
+
+  // Timestamps that shift once it is armed again, and a counter that arming clears, as it may.
+  run(0, kOwn, kShort + with_fault(14));
+  expect_failure(kOwn, kShort + with_fault(14) + "board.earlier_runs=1", "time_bias", "expected");
+  run(0, kOwn, kShort + with_fault(15) + "board.earlier_runs=2");
+}
+
+TEST_F(Foreign, ATopWithAnotherStimulusWidthIsBadInput) {
+  EXPECT_THAT(run(2, kOwn, {"board.lanes=4"}),
+              HasSubstr("port stim_data_i has 96 bits, in whole bytes, not 160"));
 }
 
 TEST_F(Foreign, FieldsMayBeSumsSignedAndOfEitherByteOrder) {

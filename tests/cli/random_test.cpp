@@ -77,6 +77,15 @@ class HiddenFaults : public Program {
     if (reg_read_i && reg_address_i[11:8] == 4'd3 && stream_o == 16'd4) stream_o <= '0;
 )");
     write("mine/net_run_registers.sv", source);
+    // A stop at a frame number over 500 is its last.
+    seed_fault("net/net_run_control.sv", "      if (run_i) request_o <= 1'b1;",
+               "      if (run_i) request_o <= !dead_q;");
+    source = read("mine/net_run_control.sv");
+    write("mine/net_run_control.sv", source.insert(source.find("  assign stopping_o"), R"(
+  logic dead_q;
+  always_ff @(posedge clk_i)
+    dead_q <= !rst_i && (dead_q || flushed_i && tcspc_board.framer.frame_o > 500);
+)"));
   }
 
   std::string run(int status, const Command& settings) const {
@@ -105,7 +114,33 @@ TEST_F(HiddenFaults, ShowOnlyUnderResetsAndRandomAccesses) {
   EXPECT_THAT(failed_checks()["rtl_bytes"], HasSubstr("field stream"));
 }
 
+TEST_F(HiddenFaults, ABoardThatCannotStartAgainFailsOnlyInASecondRun) {
+  const Command dying = {"board.first_frame=500", "run.stall_limit_cycles=70000"};
+  run(0, {dying[0], dying[1], "board.resets=2"});
+  EXPECT_THAT(run(1, {dying[0], dying[1], "board.earlier_runs=2"}),
+              AllOf(HasSubstr("no reset since: 1"), HasSubstr("before its last run")));
+  EXPECT_THAT(failed_checks()["completed"], HasSubstr("STATUS to show the run"));
+  run(0, {"board.earlier_runs=2"});
+}
+
 using Timing = Program;
+
+TEST_F(Timing, DropsAfterARunsLastFrameAreStatedInTheNextRun) {
+  // The link is blocked, so the board takes a fixed number of readings. One frame gets just those.
+  write("full.toml", std::string(kSmall) + R"(source.fill_router = true
+link = { pause_percent = 100, pause_us = 300 }
+check.physics = false
+check.allowed_loss_percent = 100
+check.allowed_flagged_percent = 100
+)");
+  daqloop(0, {"run", "full.toml", "--set", "run.frames=1"});
+  const json taken = result()["metrics"]["readings_delivered"];
+  daqloop(0, {"run", "full.toml", "--set", "board.earlier_runs=2", "--set",
+              "board.readings_per_frame=" + taken.dump()});
+  const json metrics = result()["metrics"];
+  EXPECT_EQ(metrics["readings_delivered"], taken);
+  EXPECT_EQ(metrics["readings_dropped_in_fpga"], 2 * taken.get<int>());
+}
 
 TEST_F(Timing, AfterItsResetsARunGivesTheResultsOfOneWithout) {
   daqloop(0, {"run", "small.toml"});

@@ -40,15 +40,17 @@ TEST(Range, DrawsEvenlyOnItsScaleWithBothEnds) {
       [](const Value& v) { return std::get<double>(v) == 5; }, 2.0 / 3);
 }
 
-TEST(Resets, ARunThatNoResetCutOffDoesNotPass) {
-  Parameters parameters(loop_parameters());
-  parameters.set("board.resets", std::int64_t{2}, "the test");
-  Result result;
-  Resets::run(parameters, result, [](Parameters&, Result& found) {
-    found.findings.checks.push_back({.name = "sound", .compared = 1});
-  });
-  EXPECT_FALSE(result.passed());
-  EXPECT_EQ(result.findings.checks.back().name, "resets_happened");
+TEST(Resets, ARunThatNoResetCutOffOrThatKeptNoBoardDoesNotPass) {
+  for (const std::string name : {"resets", "earlier_runs"}) {
+    Parameters parameters(loop_parameters());
+    parameters.set("board." + name, std::int64_t{2}, "the test");
+    Result result;
+    Resets::run(parameters, result, [](Parameters&, Result& found) {
+      found.findings.checks.push_back({.name = "sound", .compared = 1});
+    });
+    EXPECT_FALSE(result.passed());
+    EXPECT_EQ(result.findings.checks.back().name, name + "_happened");
+  }
 }
 
 TEST(LatencyLog, TimesEachDatagramFromItsLastItem) {
