@@ -20,8 +20,14 @@ std::uint64_t patience_cycles(const Fault& fault);
 /// Runs a case in a worker of its own. Throws Interrupted on Ctrl-C, and what the case throws.
 Result rerun(const Case& planned, const Chains& chains);
 
+struct CutDown {
+  Failure shortest;
+  /// That case, or a longer one that fails alike, if it was seen to pass without the user's RTL.
+  std::optional<Case> repair_test;
+};
+
 /// The shortest and plainest case that was seen to fail in the same way. What it changes is added
 /// to the case's overrides. Throws as rerun() does.
-Failure cut_down(Failure failure, const Chains& chains);
+CutDown cut_down(const Failure& failure, const Chains& chains);
 
 }  // namespace daqloop::testbench

@@ -80,18 +80,31 @@ std::string trace(const Failure& failure, const Chains& chains, const fs::path& 
       draws, instead);
 }
 
+void tell_commands(const CutDown& cut, const Chain& chain, const fs::path& folder, const Say& say) {
+  const auto& [planned, fault] = cut.shortest;
+  say(fmt::format("Cut down, it fails alike in cycle {}: {}", fault.cycle,
+                  replay_command(planned, chain, folder)));
+  if (cut.repair_test && cut.repair_test->overrides == planned.overrides)
+    return say("That command passes without --rtl, so it is a quick test for the repair.");
+  say(fmt::format(
+      "That run may be too short or too plain for other checks, even on sound RTL: in it, only {} "
+      "tells of this fault.",
+      fault.cause.substr(0, fault.cause.find(' '))));
+  if (cut.repair_test) {
+    say("Quick test for the repair, which fails alike and passes without --rtl: " +
+        replay_command(*cut.repair_test, chain, folder));
+  }
+}
+
 void explain(Failure failure, const Chains& chains, const fs::path& folder, const Say& say) {
   failure.planned.probe = {};
   failure.planned.capture_file.clear();
   const std::vector<std::string> given = failure.planned.overrides;
-  if (!is_frozen(failure.fault)) failure = cut_down(std::move(failure), chains);
+  const CutDown cut = is_frozen(failure.fault) ? CutDown{failure, {}} : cut_down(failure, chains);
+  failure = cut.shortest;
   const auto& [planned, fault] = failure;
   const bool is_cut = planned.overrides != given;
-  if (is_cut) {
-    say(fmt::format(
-        "Cut down, it fails alike in cycle {}: {}", fault.cycle,
-        replay_command(planned, chain_named(chains, planned.chain, planned.name), folder)));
-  }
+  if (is_cut) tell_commands(cut, chain_named(chains, planned.chain, planned.name), folder, say);
 
   fs::create_directories(folder);
   const TemporaryFolder work(folder);

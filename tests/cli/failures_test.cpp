@@ -131,6 +131,14 @@ TEST_F(Failures, AWrongCounterIsCutDownTooAndShownWhereItIsRead) {
   EXPECT_LT(cut["parameters"]["run.frames"], 0.1);
   EXPECT_EQ(cut["parameters"]["board.random_accesses"], 0);
   EXPECT_TRUE(exists(folder_ / "daqloop-out/failure.fst"));
+
+  // So short a run fails the host's checks on sound RTL, so the test for the repair is longer.
+  EXPECT_THAT(whole["notes"].dump(), HasSubstr("only board_counters tells of this fault"));
+  std::string quick = note(whole, "Quick test");
+  EXPECT_LT(replay(quick, "daqloop-out")["parameters"]["run.frames"], 3);
+  const std::string_view faulty = " --rtl mine";
+  quick.erase(quick.find(faulty), faulty.size());
+  EXPECT_EQ(run_command({"sh", "-c", quick}, folder_).status, 0) << quick;
 }
 
 TEST_F(Failures, SaysSoIfTheTracedBuildDoesNotFailAlike) {
