@@ -120,9 +120,11 @@ CoverageCounts::Board& CoverageCounts::board_of(const Result& result) {
     // The build's copy of a stored file lacks the modules that this board does not use.
     const FileCounts fresh{source.origin,
                            is_generated ? source.text : sim::read_source(source.origin, {}).text,
-                           source.is_users, is_translated};
-    if (files_.try_emplace(path, fresh).first->second.text != fresh.text) {
-      if (!is_generated) throw InputError("{}: was changed during the run", path);
+                           source.is_users, is_translated, is_generated};
+    if (const FileCounts& first = files_.try_emplace(path, fresh).first->second;
+        first.text != fresh.text) {
+      if (!is_generated && !first.is_generated)
+        throw InputError("{}: was changed during the run", path);
       // Other generics or parameters give other Verilog, whose lines are not these.
       path += "-" + result.rtl_hash.substr(0, 8);
       files_.try_emplace(path, fresh);

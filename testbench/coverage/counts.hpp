@@ -43,6 +43,7 @@ struct FileCounts {
   std::string text;
   bool is_users = false;
   bool is_translated = false;  ///< `text` is the Verilog that GHDL made of `origin`.
+  bool is_generated = false;   ///< `text` is not the stored file's.
   std::map<std::string, UsedDefinition> definitions;
   std::map<Point, Hits> points;
 };
