@@ -46,9 +46,9 @@ void Resets::run(Parameters& parameters, Result& result, const Run& one_run) {
   if (wanted_resets + wanted_runs == 0 || !runs_rtl(parameters)) return one_run(parameters, result);
 
   Resets resets(parameters.integer("run.seed"));
-  const bool reaches_last = resets.run_to_resets(parameters, result, one_run) &&
-                            resets.run_whole(parameters, result, one_run);
-  if (reaches_last) one_run(parameters, result);
+  if (resets.run_to_resets(parameters, result, one_run) &&
+      resets.run_whole(parameters, result, one_run))
+    one_run(parameters, result);
 
   Findings& findings = result.findings;
   const bool passed = result.passed();
@@ -60,17 +60,11 @@ void Resets::run(Parameters& parameters, Result& result, const Run& one_run) {
       findings.checks.push_back({name + "_happened", CheckKind::accounting, wanted,
                                  static_cast<double>(made), static_cast<double>(wanted), counted,
                                  Check::Bound::at_least});
-    } else if (made > 0) {
-      findings.notes.push_back(
-          fmt::format("Before this came {}: {}. Try --set board.{}=0.", counted, made, name));
     }
   };
   account("resets", resets.made_, wanted_resets, "runs that a reset cut off in mid-traffic");
   account("earlier_runs", resets.whole_runs_, wanted_runs,
           "runs that passed on the same board, with no reset since");
-  if (!passed && !reaches_last)
-    findings.notes.emplace_back(
-        "It failed before its last run, with a seed drawn from the case's.");
 }
 
 bool Resets::run_to_resets(const Parameters& parameters, Result& result, const Run& one_run) {

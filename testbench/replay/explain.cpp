@@ -122,6 +122,24 @@ void explain(Failure failure, const Chains& chains, const fs::path& folder, cons
   if (!doubt.empty()) say(doubt);
 }
 
+void note_runs_before(const Result& result, std::vector<std::string>& notes) {
+  bool was_last = true;
+  for (const auto& [name, runs] :
+       {std::pair{"resets", "runs that a reset cut off in mid-traffic"},
+        std::pair{"earlier_runs", "runs that passed on the same board, with no reset since"}}) {
+    const auto made = result.findings.metrics.find(name);
+    if (made == result.findings.metrics.end()) continue;
+    const std::string key = std::string("board.") + name;
+    if (made->second > 0)
+      notes.push_back(
+          fmt::format("Before this came {}: {}. Try --set {}=0.", runs, made->second, key));
+    if (result.parameters.at(key) != Value(static_cast<std::int64_t>(made->second)))
+      was_last = false;
+  }
+  if (!was_last)
+    notes.emplace_back("It failed before its last run, with a seed drawn from the case's.");
+}
+
 bool is_evidence(const std::string& name) {
   if (name == kWaveform || name == kCapture || name == "waveform.fst") return true;
   constexpr std::string_view kStem = "waveform-";
@@ -186,6 +204,7 @@ std::vector<std::string> first_notes(const Case& planned, const Result& result,
     const Check* root = root_check(result);
     if (root != nullptr && !stage_of(*root).empty())
       notes.push_back(fmt::format("First wrong stage: {} ({}).", stage_of(*root), root->name));
+    note_runs_before(result, notes);
     notes.push_back("Replay: " + replay_command(planned,
                                                 chain_named(chains, planned.chain, planned.name),
                                                 folder));
