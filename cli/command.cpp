@@ -17,7 +17,11 @@ std::optional<Number> number_in(const std::string& text) {
 }
 
 CLI::Option* described(CLI::Option* option, const Command::Argument& argument) {
-  return option->type_name(argument.value_name)->required(argument.required);
+  // Most likely a variable that is not set, which must not switch the option off.
+  const auto refuse_empty = [](const std::string& word) {
+    return std::string(word.empty() ? "must not be empty" : "");
+  };
+  return option->type_name(argument.value_name)->required(argument.required)->check(refuse_empty);
 }
 
 }  // namespace

@@ -281,6 +281,8 @@ TEST_F(BadInput, OnTheCommandLine) {
            {{"run", "small.toml", "--set", "run.frames=many"}, "--set: run.frames = \"many\""},
            {{"run", "small.toml", "--seed", "-1"}, "--seed"},
            {{"run", "small.toml", "--jobs", "0"}, "--jobs"},
+           {{"regress", "small.toml", "--baseline", ""}, "--baseline"},
+           {{"regress", "small.toml", "--shard", ""}, "--shard"},
            {{"run", "small.toml", "--backend", "tpu"}, "--backend"},
            {{"run", "small.toml", "--out", "small.toml"}, "--out small.toml"},
            {{"run", "small.toml", "--rtl", "empty"}, "empty"},
