@@ -37,7 +37,11 @@ class AxilMaster {
     top.s_axil_araddr_i = (!is_write && address ? access.address : noise_) & kAddressMask;
     top.s_axil_wdata_i = data ? access.value : noise_;
     top.s_axil_wstrb_i = 0xF;
-    top.s_axil_bready_i = top.s_axil_rready_i = cycle_ >= ready_delay_;
+    // The other channel's is random, or a slave could wait for the wrong one.
+    const bool is_ready = cycle_ >= ready_delay_;
+    const bool other = (noise_ >> cycle_ % 32 & 1) != 0;
+    top.s_axil_bready_i = is_write ? is_ready : other;
+    top.s_axil_rready_i = is_write ? other : is_ready;
   }
 
   void sample(const Vboard& top, std::vector<DaqloopRegisterAccess>& replies) {
