@@ -12,7 +12,8 @@ DAQLOOP_ARCHIVE(PlatformSetup, library, seed, period, cycle_bytes, links, power_
                 mutant)
 DAQLOOP_ARCHIVE(RegisterAccess, address, value, is_write, refused)
 DAQLOOP_ARCHIVE(LinkFrame, bytes, link)
-DAQLOOP_ARCHIVE(Quantum, cycles, stimulus, accesses, host_frames, ends_waveform, coverage, reset)
+DAQLOOP_ARCHIVE(Quantum, cycles, stimulus, accesses, host_frames, ends_waveform, coverage, reset,
+                finishes)
 DAQLOOP_ARCHIVE(Departure, frame, start, end, free, fate, link)
 DAQLOOP_ARCHIVE(QuantumReport, now, departures, arrivals, fates, replies, dropped, faults, busy,
                 cpu)

@@ -51,6 +51,7 @@ struct Quantum {
   bool ends_waveform = false;          ///< And does nothing else.
   std::string coverage_file = {};      ///< If not empty, it is written, and nothing else is done.
   std::uint64_t reset_ps = 0;          ///< Both resets are high for this long from its start.
+  bool finishes = false;               ///< Runs the RTL's final blocks, and does nothing else.
 };
 
 struct Departure {

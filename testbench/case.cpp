@@ -26,6 +26,15 @@ Result blank_result(const Case& planned, const Parameters& parameters) {
           .skip_reason = planned.skip_reason};
 }
 
+// After another failure the run may have been cut short, which a final block would only repeat.
+void add_final_faults(const std::vector<std::string>& faults, Result& result) {
+  if (faults.empty() || !result.passed()) return;
+  std::vector<Check>& checks = result.findings.checks;
+  std::erase_if(checks, [](const Check& check) { return check.name == "board_assertions"; });
+  checks.insert(checks.begin(), {"board_assertions", CheckKind::protocol, faults.size(),
+                                 static_cast<double>(faults.size()), 0, faults[0]});
+}
+
 }  // namespace
 
 ParameterTable scenario_parameters(const Chain& chain) {
@@ -62,6 +71,7 @@ Result run_case(const Case& planned, const Chains& chains) {
   Resets::run(parameters, result, [&](Parameters& used, Result& found) {
     chain.run({used, planned.backend, planned.rtl_folder, capture_path(planned, used)}, found);
   });
+  add_final_faults(probe.final_faults, result);
   locate_fault(probe, result);
   result.coverage = std::move(probe.coverage);
   result.parameters = values_of(parameters);

@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-#define DAQLOOP_BOARD_ABI_VERSION 4
+#define DAQLOOP_BOARD_ABI_VERSION 5
 
 struct DaqloopBoard;
 
@@ -71,6 +71,7 @@ struct DaqloopAdvance {
    * stimulus running on. Frames under way are lost, and a register access under way starts again
    * afterwards. The RTL may need several cycles of the slower clock. */
   uint64_t reset_until_ps;
+  uint8_t finishes; /* Runs the RTL's final blocks, and nothing else. No advance may follow. */
 };
 
 /* What happened during one call. Valid until the next. */

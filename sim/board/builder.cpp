@@ -12,6 +12,7 @@
 #include "daqloop/sim/board/cache.hpp"
 #include "daqloop/sim/board/connections.hpp"
 #include "daqloop/sim/board/instrument.hpp"
+#include "daqloop/sim/board/memory_files.hpp"
 #include "daqloop/sim/board/ports.hpp"
 #include "daqloop/sim/board/sources.hpp"
 
@@ -61,7 +62,7 @@ struct Extras {
   Command verilator;
   Command compiler;
   std::vector<std::string> runtime_files;  ///< Each is compiled by itself, once.
-  Command libraries;
+  Command linker;
 };
 
 Extras extras_of(Variant variant) {
@@ -129,16 +130,6 @@ Tools find_tools(const std::string& top) {
   return known.at(path);
 }
 
-void write_sources(const fs::path& folder, const std::vector<SourceFile>& files) {
-  for (const SourceFile& file : files) {
-    create_directories((folder / file.name).parent_path());
-    std::ofstream stream(folder / file.name, std::ios::binary);
-    if (!(stream << file.text << std::flush)) {
-      throw MachineError("{}: cannot write: is the disk full?", (folder / file.name).string());
-    }
-  }
-}
-
 /// Verilator's errors, without its warnings, and with the files under the names that the user
 /// knows.
 std::string errors_in(const std::string& output, const std::vector<SourceFile>& files) {
@@ -173,7 +164,7 @@ Command parameter_flags(const BoardRecipe& recipe, const RtlSources& rtl) {
 
 void verilate(const fs::path& folder, const BoardRecipe& recipe, const RtlSources& rtl,
               const Extras& extras) {
-  write_sources(folder, rtl.files);
+  write_copies(folder, rtl.files);
   Command command = {"verilator"};
   append(command, kVerilatorFlags);
   // Newer Verilators look for changed inputs in each evaluation, which costs more than it saves.
@@ -202,7 +193,7 @@ fs::path compile(const fs::path& folder, const Tools& tools, const std::vector<s
                  const Command& flags) {
   std::string whole;
   for (const std::string& file : files) whole += fmt::format("#include \"{}\"\n", file);
-  write_sources(folder, {{.name = "whole.cpp", .text = whole}});
+  write_copies(folder, {{.name = "whole.cpp", .text = whole}});
 
   Command command = {tools.compiler,
                      "whole.cpp",
@@ -237,18 +228,18 @@ fs::path compiled_runtime(const Tools& tools, const std::vector<SourceFile>& dri
   }
   const std::string name = fmt::format("runtime-{}.o", hash_of(key).substr(0, kNameHashDigits));
   return cached_file(name, [&](const fs::path& folder) {
-    write_sources(folder, driver);
+    write_copies(folder, driver);
     return compile(folder, tools, files, flags);
   });
 }
 
 fs::path compile_board(const fs::path& folder, const Tools& tools, const BoardShape& shape,
                        const std::vector<SourceFile>& driver, const Extras& extras) {
-  write_sources(folder, driver);
-  write_sources(folder, {{.name = "board_shape.hpp",
-                          .text = fmt::format("constexpr unsigned kStimulusBits = {};\n"
-                                              "constexpr unsigned kLinks = {};\n",
-                                              shape.stimulus_bits, shape.links)}});
+  write_copies(folder, driver);
+  write_copies(folder, {{.name = "board_shape.hpp",
+                         .text = fmt::format("constexpr unsigned kStimulusBits = {};\n"
+                                             "constexpr unsigned kLinks = {};\n",
+                                             shape.stimulus_bits, shape.links)}});
   std::vector<std::string> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder / "model")) {
     if (entry.path().extension() == ".cpp") files.push_back(entry.path().filename());
@@ -262,9 +253,10 @@ fs::path compile_board(const fs::path& folder, const Tools& tools, const BoardSh
   for (const std::string& file : extras.runtime_files)
     flags.push_back(compiled_runtime(tools, driver, {file}, extras.compiler));
   append(flags, extras.compiler);
-  append(flags, extras.libraries);
+  append(flags, extras.linker);
   // Verilator's older FST writer brings its own LZ4.
-  if (!extras.libraries.empty() && !exists(tools.runtime_folder / "gtkwave" / "lz4.c"))
+  if (std::ranges::count(extras.linker, "-lz") > 0 &&
+      !exists(tools.runtime_folder / "gtkwave" / "lz4.c"))
     flags.emplace_back("-llz4");
   return compile(folder, tools, files, flags);
 }
@@ -281,10 +273,16 @@ std::string library_name(const BoardRecipe& recipe, const std::string& hash) {
 }  // namespace
 
 BuiltBoard build_board(const BoardRecipe& recipe, Variant variant) {
-  const Extras extras = extras_of(variant);
+  Extras extras = extras_of(variant);
   RtlSources rtl = read_rtl(recipe);
-  const std::vector<SourceFile> driver = read_driver();
-  BuiltBoard board{.rtl_hash = hash_with_files(parameter_flags(recipe, rtl), rtl.files),
+  std::vector<SourceFile> driver = read_driver();
+  Command identity = parameter_flags(recipe, rtl);
+  if (reads_memories(rtl.files)) {
+    identity.push_back(hash_with_files({}, rtl.memories));
+    driver.push_back({.name = "memories.cpp", .text = memory_server(rtl.memories)});
+    extras.linker.emplace_back("-Wl,--wrap=fopen");
+  }
+  BuiltBoard board{.rtl_hash = hash_with_files(identity, rtl.files),
                    .replaced_modules = rtl.replaced_modules,
                    .files = rtl.origins};
 

@@ -39,7 +39,6 @@ struct BuiltBoard {
   std::vector<std::string> replaced_modules;
   std::string shipped_name = {};  ///< The library's file name, if it is or were a shipped one.
   std::vector<RtlFile> files = {};
-  std::vector<std::string> warnings = {};  ///< Sentences on what the build cannot vouch for.
 };
 
 /// Finds the board among the shipped ones or in the cache, or else verilates it. Safe to call from

@@ -13,6 +13,7 @@
 #include "daqloop/sim/board/connections.hpp"
 #include "daqloop/sim/board/definitions.hpp"
 #include "daqloop/sim/board/listed_parameters.hpp"
+#include "daqloop/sim/board/memory_files.hpp"
 #include "daqloop/sim/board/user_rtl.hpp"
 #include "daqloop/sim/board/vhdl.hpp"
 
@@ -114,7 +115,7 @@ Merged merge(const std::string& top, std::vector<SourceFile> files,
       merged.sources.replaced_modules.push_back(name);
   }
   for (const SourceFile& file : theirs) {
-    const std::string stem = file.origin.stem();
+    const std::string stem = lower_case(file.origin.stem().string());
     if (file.compiled && used.contains(stem) && our_names.contains(stem) &&
         !their_names.contains(stem)) {
       merged.misnamed = file.origin;
@@ -194,7 +195,7 @@ RtlSources assemble(const BoardRecipe& recipe, const std::vector<SourceFile>& ou
   }
   if (merged.misnamed) {
     throw InputError("{}: does not define {}, so ours would run in its place",
-                     merged.misnamed->string(), merged.misnamed->stem().string());
+                     merged.misnamed->string(), lower_case(merged.misnamed->stem().string()));
   }
   check_directions(ours, sources);
   theirs.is_ordered ? fit_ours_in(sources.files) : put_packages_first(sources.files);
@@ -226,6 +227,19 @@ void note_origins(const std::vector<SourceFile>& files, std::vector<RtlFile>& or
       origins.push_back({path, sha256_of_file(file.origin), file.is_users});
     }
   }
+}
+
+RtlSources with_replacements(const BoardRecipe& recipe, std::vector<SourceFile> ours) {
+  UserRtl theirs = read_user_rtl(recipe.replacements, ours);
+  apply_edits(recipe, theirs.files);
+  keep_assertions(ours, theirs);
+  VhdlDesign vhdl(theirs, ours);
+  RtlSources sources = assemble(recipe, ours, theirs, vhdl);
+  while (vhdl.synthesize_for(recipe, sources)) sources = assemble(recipe, ours, theirs, vhdl);
+  note_origins(theirs.lists, sources.origins);
+  note_origins(sources.files, sources.origins);
+  if (vhdl.is_used()) note_origins(theirs.vhdl, sources.origins);
+  return sources;
 }
 
 }  // namespace
@@ -266,31 +280,40 @@ std::string listed_path(const SourceFile& file) {
 RtlSources read_rtl(const BoardRecipe& recipe) {
   std::vector<SourceFile> ours = read_folders(recipe);
   apply_edits(recipe, ours);
+  RtlSources sources;
   if (recipe.replacements.empty()) {
-    RtlSources sources{std::move(ours)};
+    sources.files = std::move(ours);
     put_packages_first(sources.files);
     note_origins(sources.files, sources.origins);
-    return sources;
+  } else {
+    sources = with_replacements(recipe, std::move(ours));
   }
-  UserRtl theirs = read_user_rtl(recipe.replacements, ours);
-  apply_edits(recipe, theirs.files);
-  keep_assertions(ours, theirs);
-  VhdlDesign vhdl(theirs, ours);
-  RtlSources sources = assemble(recipe, ours, theirs, vhdl);
-  while (vhdl.synthesize_for(recipe, sources)) sources = assemble(recipe, ours, theirs, vhdl);
-  note_origins(theirs.lists, sources.origins);
-  note_origins(sources.files, sources.origins);
-  if (vhdl.is_used()) note_origins(theirs.vhdl, sources.origins);
+  if (reads_memories(sources.files))
+    sources.memories = find_memory_files(sources.files, recipe.replacements);
+  note_origins(sources.memories, sources.origins);
   return sources;
 }
 
-bool is_meant_for_board(const BoardRecipe& recipe) {
+bool is_meant_for_board(const BoardRecipe& recipe, const fs::path& replacements) {
   const std::vector<SourceFile> ours = read_folders(recipe);
-  const UserRtl theirs = read_user_rtl(recipe.replacements, ours);
-  const Merged merged =
-      merge(recipe.top, ours, joined(theirs.files, VhdlDesign(theirs, ours).verilog()));
-  if (!recipe.foreign_module.empty()) return merged.their_names.contains(recipe.foreign_module);
-  return merged.misnamed || !merged.sources.replaced_modules.empty();
+  const auto merged_with = [&](const fs::path& path) {
+    const UserRtl theirs = read_user_rtl(path, ours);
+    return merge(recipe.top, ours, joined(theirs.files, VhdlDesign(theirs, ours).verilog()));
+  };
+  const Merged merged = merged_with(replacements);
+  if (recipe.foreign_module.empty())
+    return merged.misnamed || !merged.sources.replaced_modules.empty();
+  if (merged.their_names.contains(recipe.foreign_module) || recipe.replacements.empty())
+    return true;
+  for (const std::string& name :
+       used_names(merged_with(recipe.replacements).sources.files, recipe.top)) {
+    if (!merged.their_names.contains(name)) continue;
+    throw InputError(
+        "--rtl {}: defines {}, but not the foreign board's {}, so the {} of {} would run: give all "
+        "of that board's files, its wrapper too, for instance in a file list",
+        replacements.string(), name, recipe.foreign_module, name, recipe.replacements.string());
+  }
+  return false;
 }
 
 void write_copies(const fs::path& folder, const std::vector<SourceFile>& files) {

@@ -223,7 +223,7 @@ std::vector<SourceFile> VhdlDesign::verilog() const {
   files.reserve(entities_.size());
   for (const Entity& entity : entities_) {
     files.push_back({.origin = entity.file,
-                     .name = fmt::format("replacements/.vhdl/{}.v", entity.name),
+                     .name = fmt::format("replacements/.vhdl/{}.sv", entity.name),
                      .text = module_for(entity),
                      .is_users = true});
   }

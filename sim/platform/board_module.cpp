@@ -49,6 +49,7 @@ bool BoardModule::expects_frames() const {
 }
 
 void BoardModule::run(const Quantum& quantum, QuantumReport& report) {
+  if (quantum.finishes) return handle(board_.advance({.finishes = 1}), report);
   if (quantum.ends_waveform) return board_.trace(nullptr);
   if (!quantum.coverage_file.empty()) return board_.write_coverage(quantum.coverage_file);
   const DaqloopBoardInfo info = board_.info();

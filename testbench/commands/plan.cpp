@@ -52,11 +52,11 @@ void hand_out_rtl(std::vector<Case>& cases, const fs::path& folder, const Chains
   for (Case& planned : cases) {
     const auto [chain, parameters] = resolved(planned, chains);
     if (!runs_rtl(parameters) || !planned.skip_reason.empty()) continue;
-    sim::BoardRecipe recipe = chain->board_of ? chain->board_of(parameters) : chain->board;
-    recipe.replacements = folder;
+    const sim::BoardRecipe recipe = chain->board_of ? chain->board_of(parameters) : chain->board;
     auto found = std::find_if(known.begin(), known.end(),
                               [&](const auto& each) { return each.first == recipe; });
-    if (found == known.end()) found = known.emplace(found, recipe, sim::is_meant_for_board(recipe));
+    if (found == known.end())
+      found = known.emplace(found, recipe, sim::is_meant_for_board(recipe, folder));
     if (found->second) planned.rtl_folder = folder.string();
     is_meant_for_any = is_meant_for_any || found->second;
   }

@@ -16,6 +16,7 @@
 #include "daqloop/testbench/release/resources.hpp"
 #include "daqloop/testbench/release/revisions.hpp"
 #include "daqloop/testbench/release/shard.hpp"
+#include "daqloop/testbench/release/untested_rtl.hpp"
 #include "daqloop/testbench/replay/explain.hpp"
 #include "daqloop/testbench/runner.hpp"
 
@@ -133,6 +134,7 @@ bool run_planned(std::string command, std::vector<Case> cases, bool by_case, con
   }
   const bool is_whole = run_all(cases, options, chains, coverage, outcome);
   note_revisions(outcome);
+  if (is_whole) note_untested_rtl(options.rtl, outcome);
   coverage.conclude(outcome);
   group_failures(outcome);
   if (is_whole) count_resources(options, baseline, outcome);

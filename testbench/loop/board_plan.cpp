@@ -19,7 +19,7 @@ std::filesystem::path build_planned(const BoardPlan& plan, const Trial& trial, R
   const sim::BuiltBoard board =
       sim::build_board(recipe, probe.waveform_file.empty() ? probe.variant : sim::Variant::traced);
   result.board = recipe;
-  for (const std::string& warning : board.warnings) result.findings.notes.push_back(warning);
+
   result.rtl_hash = board.rtl_hash;
   result.replaced_modules = board.replaced_modules;
   result.rtl_files = board.files;

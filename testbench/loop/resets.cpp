@@ -21,6 +21,11 @@ Parameters with_other_seed(Parameters parameters, Random& random) {
 void end_board(sim::Simulator& simulator) {
   Probe& probe = Probe::current();
   try {
+    if (!probe.stop) {
+      const sim::QuantumReport report = simulator.run({.finishes = true});
+      probe.final_faults.insert(probe.final_faults.end(), report.faults.begin(),
+                                report.faults.end());
+    }
     if (!probe.settings.waveform_file.empty()) {
       simulator.run({.ends_waveform = true});
     } else if (probe.settings.variant == sim::Variant::covered) {

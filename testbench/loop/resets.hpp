@@ -10,7 +10,7 @@
 
 namespace daqloop::testbench {
 
-/// Closes a board's waveform, or hands its coverage to the probe. Trouble is only printed.
+/// Runs the RTL's final blocks, and closes the waveform or hands the coverage to the probe.
 void end_board(sim::Simulator& simulator);
 
 /// While it lives, the boards that this thread starts outlast their sessions: a reset cuts one run

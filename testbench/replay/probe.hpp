@@ -54,9 +54,10 @@ class Probe {
   }
 
   const ProbeSettings settings;
-  std::size_t boards = 0;             ///< Started so far.
-  std::optional<Stop> stop;           ///< If a board's fault cut the case short.
-  std::vector<std::string> coverage;  ///< See Result.
+  std::size_t boards = 0;                 ///< Started so far.
+  std::optional<Stop> stop;               ///< If a board's fault cut the case short.
+  std::vector<std::string> coverage;      ///< See Result.
+  std::vector<std::string> final_faults;  ///< Of the RTL's final blocks, which follow all checks.
 
  private:
   static inline thread_local Probe* current_ = nullptr;

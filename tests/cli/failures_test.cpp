@@ -20,7 +20,8 @@ enum Stream {
   kHang,
   kLastCount,
   kFastBuildOnly,
-  kMiscount
+  kMiscount,
+  kFinal
 };
 constexpr std::uint64_t kCyclePs = 6400;
 
@@ -39,6 +40,10 @@ class Failures : public Program {
     if (stream_i == 6 && out_free && state_q == EndCounts && offset_q != readings_per_frame_i)
       out_low_o <= '1;
     if (set_frame_i) frame_o)");
+    std::string source = read("mine/tcspc_framer.sv");
+    write("mine/tcspc_framer.sv",
+          source.insert(source.rfind("endmodule"),
+                        "final if (stream_i == 9) $error(\"left over\");\n"));
   }
 
   void write_scenario(const std::string& name, Stream stream) const {
@@ -139,6 +144,28 @@ TEST_F(Failures, AWrongCounterIsCutDownTooAndShownWhereItIsRead) {
   const std::string_view faulty = " --rtl mine";
   quick.erase(quick.find(faulty), faulty.size());
   EXPECT_EQ(run_command({"sh", "-c", quick}, folder_).status, 0) << quick;
+}
+
+TEST_F(Failures, AnErrorInAFinalBlockFailsTheCase) {
+  write_scenario("last.toml", kFinal);
+  daqloop(1, {"run", "last.toml", "--rtl", "mine"});
+  EXPECT_THAT(failed_checks()["board_assertions"], HasSubstr("left over"));
+}
+
+TEST_F(Failures, APassSaysWhichOfYourFilesItDoesNotCover) {
+  write("mine/cdc_fiffo.sv", "module cdc_fiffo; endmodule");
+  EXPECT_THAT(daqloop(0, {"run", "small.toml", "--rtl", "mine"}),
+              AllOf(HasSubstr("ran in no case"), HasSubstr("cdc_fiffo.sv")));
+  EXPECT_EQ(result()["unused_rtl_files"], json::array({folder_ / "mine/cdc_fiffo.sv"}));
+  EXPECT_EQ(result()["undelayed_synchronizers"], json::array());
+
+  write("sync.v", R"(module cdc_sync #(parameter Width = 1) (
+      input clk_i, rst_i, input [Width-1:0] in_i, output reg [Width-1:0] out_o);
+    reg [Width-1:0] first;
+    always @(posedge clk_i) {out_o, first} <= rst_i ? 0 : {first, in_i};
+  endmodule)");
+  EXPECT_THAT(daqloop(0, {"run", "small.toml", "--rtl", "sync.v"}), HasSubstr("no random delays"));
+  EXPECT_EQ(result()["undelayed_synchronizers"], json::array({folder_ / "sync.v"}));
 }
 
 TEST_F(Failures, SaysSoIfTheTracedBuildDoesNotFailAlike) {

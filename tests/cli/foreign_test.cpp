@@ -167,6 +167,10 @@ TEST_F(Foreign, EachSeededFaultFailsAndIsNamed) {
   EXPECT_THAT(
       run(1, sound, kShort + with_fault(2), {"--rtl", "board", "--set", "board.earlier_runs=0"}),
       HasSubstr(std::string(kStruck)));
+  write("part/cfd_core.sv", "module cfd_core; endmodule");
+  write("part/tcspc_packer.sv", read_file("rtl/tcspc/tcspc_packer.sv"));
+  EXPECT_THAT(daqloop(2, {"regress", sound, "small.toml", "--rtl", "part"}),
+              HasSubstr("defines cfd_core, but not the foreign board's cfd_top"));
   expect(3, "balance", "^720 records were produced, by the board's counter; 718 delivered");
   expect(4, "record_contents", "repeats that of channel 1 with the time 5929");
   expect(5, "amplitude_rms", "channel [01], sample 2700: amplitude");

@@ -127,12 +127,38 @@ TEST_F(Builder, RefusesReplacementsThatWouldLeaveOurRtlInPlace) {
   EXPECT_THAT(error_of(tiny(theirs)), HasSubstr("tiny_valve is also defined in"));
 }
 
+TEST_F(Builder, RefusesAModuleWhoseNameIsOursInAnotherCase) {
+  put("tiny_board.sv", read_file(top_folder("tiny") / "tiny_board.sv"));
+  std::string text = read_file(theirs / "tiny_board.sv");
+  put("tiny_board.sv", text.erase(text.find("module tiny_value")));
+  put("TINY_VALUE.sv", "module TINY_VALUE(output [31:0] value_o); endmodule");
+  EXPECT_THAT(error_of(tiny(theirs)), HasSubstr("TINY_VALUE.sv: does not define tiny_value"));
+}
+
+TEST_F(Builder, BuildsMemoryFilesInAndHashesThem) {
+  put("sub folder/v.sv", R"(module tiny_value #(parameter Rom = "rom.dat") (output [31:0] value_o);
+    reg [7:0] a[1], b[1];
+    initial begin $readmemh(Rom, a); $readmemb($sformatf("data/part%0d.mem", 1), b); end
+    assign value_o = {a[0], b[0]};
+  endmodule)");
+  put("sub folder/rom.dat", "2a");
+  put("data/part1.mem", "// Three.\r\n11\r\n");
+  EXPECT_EQ(Bench(tiny(theirs), {}).read(0), 0x2A03U);
+  EXPECT_THAT(their_files(tiny(theirs)), AllOf(Contains("rom.dat"), Contains("part1.mem")));
+  const std::string hash = sim::build_board(tiny(theirs)).rtl_hash;
+
+  fs::remove(theirs / "sub folder/rom.dat");
+  EXPECT_NE(sim::build_board(tiny(theirs)).rtl_hash, hash);
+  EXPECT_THAT([&] { Bench(tiny(theirs), {}).read(0); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("\"rom.dat\" was not found")));
+}
+
 TEST_F(Builder, CountsAndKeepsOnlyWhatTheBoardUses) {
   sim::BoardRecipe recipe = tcspc_recipe();
   recipe.replacements = theirs;
   write_file(theirs / "a.sv",
              "module net_frame_link; endmodule module spare; absent_pkg::t x; endmodule");
-  EXPECT_FALSE(sim::is_meant_for_board(recipe));
+  EXPECT_FALSE(sim::is_meant_for_board(recipe, recipe.replacements));
   EXPECT_THAT(error_of(recipe), HasSubstr("replaces nothing"));
 
   write_file(theirs / "b.sv", "package net_frame_pkg; localparam int A = z_pkg::A; endpackage");
@@ -298,6 +324,8 @@ architecture rtl of calc is
   signal r : signed(a'range);
 begin
   y <= not r when invert else r;
+  assert pick = 0 report "only a remark" severity Warning;
+  assert pick /= 1 report "100% wrong";
   g0: if op = 0 generate r <= shift_right(a, 2); end generate;
   g1: if op = 1 generate r <= a / 7; end generate;
   g2: if op = 2 generate r <= a mod 7; end generate;
@@ -330,7 +358,7 @@ TEST_F(Builder, SynthesizesVhdlForEachSetOfGenerics) {
     calc #(.Op(8), .WIDTH(64), .Invert(1)) c(.a(64'd1), .pick(2'd0), .y(wide));
     assign {value_o[31:12], value_o[8]} = wide == 64'hfedcba9876543211;
   endmodule)");
-  EXPECT_TRUE(sim::is_meant_for_board(tiny(theirs)));
+  EXPECT_TRUE(sim::is_meant_for_board(tiny(), theirs));
   if (!find_program("ghdl")) {
     EXPECT_THAT([&] { sim::build_board(tiny(theirs)); },
                 ThrowsMessage<MachineError>(HasSubstr("install the package ghdl")));
@@ -338,6 +366,12 @@ TEST_F(Builder, SynthesizesVhdlForEachSetOfGenerics) {
   }
   EXPECT_EQ(Bench(tiny(theirs), {}).read(0), 0xFFFU);
   EXPECT_THAT(their_files(tiny(theirs)), Contains("calc.vhd"));
+
+  put("v.sv",
+      "module tiny_value(output [31:0] value_o); calc #(0) c(8'd0, 2'd1, value_o[7:0]); endmodule");
+  EXPECT_THAT(
+      [&] { Bench(tiny(theirs), {}).read(0); },
+      ThrowsMessage<std::runtime_error>(HasSubstr("calc.vhd:14: VHDL assertion: 100% wrong")));
 
   put("v.sv", "module tiny_value(output [31:0] value_o); calc #(.Tag(\"x\")) c(); endmodule");
   EXPECT_THAT(error_of(tiny(theirs)), HasSubstr("generic Tag is a string"));

@@ -77,6 +77,7 @@ class Board {
     replies_.clear();
     dropped_cycles_.clear();
     guarded([&] {
+      if (request.finishes != 0) return top_.final();
       queue(request);
       if (request.reset_until_ps > now_ps_) begin_reset(request.reset_until_ps);
       if (top_.net_rst_i != 0) run_in_reset(request.until_ps);
@@ -105,6 +106,16 @@ class Board {
 
   /// Verilator prints an assertion's message, then stops.
   void print(std::string_view text) {
+    // To Verilator that is only a warning: "%Warning: NAME:0: $readmem file not found".
+    if (const std::size_t end = text.find(":0: $readmem file not found"); end != text.npos) {
+      const std::size_t name = text.find(": ") + 2;
+      if (end > name) {
+        fault_texts_.push_back("$readmem: the file \"" +
+                               std::string(text.substr(name, end - name)) +
+                               "\" was not found among your RTL");
+      }
+      return;
+    }
     const std::size_t start = std::min(text.find("%Error: "), text.find("%Fatal: "));
     if (start == std::string_view::npos) {
       std::fwrite(text.data(), 1, text.size(), stderr);  // Standard output is for results.
