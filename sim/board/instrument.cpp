@@ -10,6 +10,7 @@
 
 #include "daqloop/core/files.hpp"
 #include "daqloop/sim/board/definitions.hpp"
+#include "daqloop/sim/board/implications.hpp"
 
 namespace daqloop::sim {
 namespace {
@@ -17,27 +18,17 @@ namespace {
 namespace fs = std::filesystem;
 using Tokens = std::vector<std::string_view>;
 
-/// The place after the token that closes the one at `at`.
-std::size_t after_group(const Tokens& tokens, std::size_t at, std::string_view open,
-                        std::string_view close) {
-  for (int depth = 0; at < tokens.size(); ++at) {
-    if (tokens[at] == open) ++depth;
-    if (tokens[at] == close && --depth <= 0) return at + 1;
-  }
-  return at;
-}
-
 /// The `else` of an immediate assertion at `at`, if it stops the simulation; otherwise empty.
-std::string_view stopping_else(const Tokens& tokens, std::size_t at) {
-  const auto is = [&](std::string_view text) { return at < tokens.size() && tokens[at] == text; };
+std::string_view stopping_else(const Statements& tokens, std::size_t at) {
+  const auto is = [&](std::string_view text) { return tokens[at] == text; };
   if (!is("assert") && !is("assume")) return {};
   ++at;
   if (!is("(")) return {};
-  at = after_group(tokens, at, "(", ")");
+  at = tokens.after_group(at);
   if (!is("else")) return {};
   const std::string_view found = tokens[at++];
   const std::size_t end =
-      is("begin") ? after_group(tokens, at, "begin", "end") : after_group(tokens, at, {}, ";");
+      is("begin") ? tokens.after_group(at, "begin", "end") : tokens.after_group(at, {}, ";");
   for (; at < end; ++at) {
     if (is("$error") || is("$fatal") || is("$stop")) return found;
   }
@@ -53,7 +44,7 @@ void instrument(std::string& text) {
   std::map<std::size_t, std::string> insertions;
   // Verilator makes no point for a branch that stops the simulation. After `assert ... else $error`
   // it would drop those of the whole block around it; a loop confines that to the failure.
-  const Tokens tokens = tokens_in(text);
+  const Statements tokens(text);
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     if (const std::string_view word = stopping_else(tokens, at); !word.empty())
       insertions[word.data() + word.size() - text.data()] = " repeat (1)";
@@ -115,7 +106,14 @@ void make_counters_plain(std::string& text) {
 }  // namespace
 
 void instrument_for_coverage(std::vector<SourceFile>& files) {
-  for (SourceFile& file : files) instrument(file.text);
+  std::vector<std::string_view> texts;
+  texts.reserve(files.size());
+  for (const SourceFile& file : files) texts.emplace_back(file.text);
+  const Implications implications(texts);
+  for (SourceFile& file : files) {
+    file.text = implications.rewritten(file.text);
+    instrument(file.text);
+  }
   // Functions outside any module or package lie in one of Verilator's own.
   files.push_back({.name = "unit.sv", .text = keeper_of("unit")});
   // The driver watches the signals for toggles.

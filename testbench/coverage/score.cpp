@@ -7,6 +7,8 @@
 #include <map>
 #include <utility>
 
+#include "daqloop/sim/board/implications.hpp"
+#include "daqloop/testbench/coverage/procedures.hpp"
 #include "daqloop/testbench/coverage/source_lines.hpp"
 
 namespace daqloop::testbench {
@@ -21,23 +23,11 @@ bool begins_process(std::string_view token) {
          token == "always_latch";
 }
 
-bool is_in_initial(const std::vector<Tokens>& lines, std::size_t line) {
-  for (line = std::min(line, lines.size() - 1); line > 0; --line) {
-    for (const std::string_view token : lines[line]) {
-      if (token == "initial") return true;
-      if (begins_process(token) || token == "function" || token == "task") return false;
-    }
-  }
-  return false;
-}
-
-/// Verilator itself leaves out the branches that end in $error, $fatal or $stop.
-bool only_fails(const std::vector<Tokens>& lines, const Hits& hits) {
-  if (hits.lines.empty() || std::cmp_greater_equal(*hits.lines.rbegin(), lines.size()))
-    return false;
-  const std::string last = fmt::format("{}", fmt::join(lines[*hits.lines.rbegin()], ""));
-  return last.find("assert(0)") != std::string::npos ||
-         last.find("assert(1'b0)") != std::string::npos;
+/// Verilator makes a block of a named property, but no code that would count it.
+bool is_property(const Point& point, const std::vector<Tokens>& lines) {
+  if (point.name != "block" || std::cmp_greater_equal(point.line, lines.size())) return false;
+  const Tokens& tokens = lines[point.line];
+  return tokens.size() > 1 && tokens[0] == "property" && tokens[1] != "(";
 }
 
 ScoredPoint scored_signal(const Point& point, const std::string& edges) {
@@ -60,13 +50,10 @@ ScoredPoint scored_signal(const Point& point, const std::string& edges) {
   return scored;
 }
 
-ScoredPoint scored_count(const Point& point, const Hits& hits, const std::vector<Tokens>& lines) {
+ScoredPoint scored_count(const Point& point, const Hits& hits, bool counts_at_power_up) {
   ScoredPoint scored{point, hits.count, hits.lines};
   // Random first values reach branches that no stimulus does. But some code runs only then.
-  if (hits.at_power_up > 0 && ((point.kind == PointKind::line && point.name == "block") ||
-                               is_in_initial(lines, point.line))) {
-    scored.count += hits.at_power_up;
-  }
+  if (counts_at_power_up) scored.count += hits.at_power_up;
   (scored.count > 0 ? scored.tally.covered : scored.tally.open) = 1;
   if (scored.count == 0) {
     scored.lack = fmt::format("{} is never {}", point.name,
@@ -75,6 +62,15 @@ ScoredPoint scored_count(const Point& point, const Hits& hits, const std::vector
                                                                   : "taken");
   }
   return scored;
+}
+
+ScoredPoint scored_vacuous(const Point& point, const Hits& hits) {
+  return {.point = point,
+          .lines = hits.lines,
+          .tally = {.open = 1},
+          .lack = fmt::format("{} may hold vacuously: write its implication in the cover property "
+                              "itself, between two expressions",
+                              point.name)};
 }
 
 /// Whether each line is compiled only with, or only without, some macro. What is for simulation
@@ -126,14 +122,19 @@ void add_unbuilt(const FileCounts& file, const std::vector<Tokens>& lines,
   }
 }
 
-std::vector<ScoredPoint> points_of(const FileCounts& file) {
+std::vector<ScoredPoint> points_of(const FileCounts& file, const Procedures& procedures,
+                                   const sim::Implications& implications) {
+  const std::set<int> vacuous = implications.vacuous_lines(file.text);
   const std::vector<Tokens> lines = tokens_by_line(file.text);
   std::vector<ScoredPoint> points;
   for (const auto& [point, hits] : file.points) {
     if (point.kind == PointKind::toggle) {
       points.push_back(scored_signal(point, hits.edges));
-    } else if (point.kind == PointKind::functional || hits.count > 0 || !only_fails(lines, hits)) {
-      points.push_back(scored_count(point, hits, lines));
+    } else if (point.kind == PointKind::functional && vacuous.contains(point.line)) {
+      points.push_back(scored_vacuous(point, hits));
+    } else if (hits.count > 0 ||
+               (!procedures.only_fails(file, point) && !is_property(point, lines))) {
+      points.push_back(scored_count(point, hits, procedures.counts_at_power_up(file, point)));
     }
   }
   add_unbuilt(file, lines, points);
@@ -177,9 +178,13 @@ void Tallies::add(PointKind kind, const Tally& more) {
 
 Score score_of(const CoverageCounts& counts, std::vector<WaiverUse> waivers) {
   Score score{.waivers = std::move(waivers)};
+  std::vector<std::string_view> texts;
+  for (const auto& [path, source] : counts.files()) texts.emplace_back(source.text);
+  const sim::Implications implications(texts);
+  const Procedures procedures(counts);
   for (const auto& [path, source] : counts.files()) {
     score.has_users_files = score.has_users_files || source.is_users;
-    ScoredFile file{path, &source, points_of(source)};
+    ScoredFile file{path, &source, points_of(source, procedures, implications)};
     if (file.points.empty()) continue;
     for (WaiverUse& use : score.waivers) apply(use, file);
     for (const ScoredPoint& scored : file.points) {

@@ -1,4 +1,6 @@
-// One covered board serves all: ours, with a module whose counts can be worked out by hand.
+// The covered boards are ours, each with a module whose counts can be worked out by hand.
+#include <sstream>
+
 #include "cli/program.hpp"
 
 namespace daqloop::test {
@@ -53,6 +55,67 @@ endmodule
 function automatic logic [3:0] twice(input logic [3:0] value);  // 40
   twice = value << 1;
 endfunction
+)";
+
+// Each point that must stay open is named in a comment on its line. count_q is as above, and
+// `early` stands for a random first value: it is high only in the first cycles of the reset.
+constexpr std::string_view kTraps = R"(module traps (input logic clk_i, rst_i);
+  logic [3:0] count_q, gated_q, sum, called_q, dead_q, filled[4], fixed[4];
+  logic [3:0] noise_q = 4'b1010;
+  wire early = noise_q[3];
+  wire gated = clk_i & early;
+  always_ff @(posedge clk_i) begin
+    count_q <= rst_i ? 4'd0 : count_q + 4'(count_q != 4'd5);
+    noise_q <= noise_q << 1;
+  end
+  always_ff @(posedge gated) gated_q <= gated_q + 4'd1;  // block
+  always_comb begin
+    sum = 0;
+    for (int i = 0; i < int'(early); i++) sum += 4'd1;  // block
+  end
+  function automatic logic [3:0] inner(logic [3:0] value);  // block
+    inner = value + 4'd3;
+  endfunction
+  function automatic logic [3:0] outer(logic [3:0] value);  // block
+    outer = inner(value);
+  endfunction
+  always_ff @(posedge clk_i) if (early) called_q <= outer(called_q);  // if
+  function automatic logic [3:0] square(int value);
+    square = 4'(value * value);
+  endfunction
+  initial for (int i = 0; i < 4; i++) filled[i] = square(i);
+  after_initial: cover property (@(posedge clk_i) early);  // after_initial
+  always_comb begin
+    for (int i = 0; i < 4; i++) fixed[i] = square(i);
+  end
+  always_ff @(posedge clk_i) if (!rst_i) begin
+    if (early) dead_q <= 4'd1; else if (count_q == 4'd9) assert(0);  // elsif
+    if (count_q == 4'd10) begin  // if
+      dead_q <= 4'd2;
+      assert (1'b0);
+    end
+    if (count_q < 4'd6) dead_q <= 4'd3;
+    else begin
+      assert (0) else $error("too high");
+    end
+    case (count_q[3:2])
+      2'd0, 2'd1: dead_q <= 4'd4;
+      2'd2: assert (0);
+      default: assert (0);
+    endcase
+  end
+  same: cover property (@(posedge clk_i) count_q == 2 || count_q == 3 |-> count_q[0]);
+  next: cover property (@(posedge clk_i) disable iff (rst_i)
+                        $rose(count_q[1]) |=> count_q == 3);
+  never: cover property (@(posedge clk_i) count_q == 9 |-> 1);  // never
+  never_next: cover property (@(posedge clk_i) count_q == 9 |=> 1);  // never_next
+  disabled: cover property (@(posedge clk_i) disable iff (rst_i) rst_i |=> 1);  // disabled
+  `define COVER(name, what) name: cover property (@(posedge clk_i) what);
+  `COVER(plain, count_q == 2)
+  `COVER(hidden, count_q == 9 |-> 1)  // hidden
+  property implied; @(posedge clk_i) count_q == 9 |-> 1; endproperty
+  named: cover property (implied);  // named
+endmodule
 )";
 
 constexpr std::string_view kWaivers = R"(format_version = 1
@@ -160,6 +223,32 @@ TEST_F(Coverage, AMinimumFailsTheRunUntilThePointIsHitOrWaived) {
               "--min-coverage", "toggle=100"});
   EXPECT_THAT(failed_checks(),
               UnorderedElementsAre(testing::Key("line_coverage"), testing::Key("toggle_coverage")));
+}
+
+TEST_F(Coverage, NeitherPowerUpNorVacuityNorAnAssertionHidesAnOpenPoint) {
+  std::filesystem::remove_all(folder_ / "mine");
+  seed_fault("optical/optical_registers.sv", "endmodule",
+             "traps traps(.clk_i, .rst_i);\nendmodule");
+  write("mine/traps.sv", kTraps);
+  covered(0, {"run", "suite/5.toml"});
+
+  std::vector<std::string> expected;
+  std::istringstream lines{std::string(kTraps)};
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    if (const std::size_t comment = line.find("//"); comment != std::string::npos)
+      expected.push_back(std::to_string(number) + line.substr(comment + 2));
+  }
+  std::vector<std::string> open;
+  const json document = result();
+  for (const json& point : document["coverage"]["open"]) {
+    if (point["path"].get<std::string>().ends_with("/traps.sv"))
+      open.push_back(point["line"].dump() + ' ' + point["name"].get<std::string>());
+  }
+  EXPECT_THAT(open, testing::UnorderedElementsAreArray(expected));
+  EXPECT_THAT(read("daqloop-out/coverage.info"),
+              AllOf(HasSubstr("FNDA:1,same@"), HasSubstr("FNDA:1,next@")));
+  EXPECT_THAT(read("daqloop-out/report.html"), HasSubstr("named may hold vacuously"));
 }
 
 TEST_F(Coverage, AFailedCaseCoversNothing) {

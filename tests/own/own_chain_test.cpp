@@ -5,6 +5,7 @@
 #include "daqloop/reference/records/board_model.hpp"
 #include "daqloop/sim/board/sources.hpp"
 #include "daqloop/testbench/case.hpp"
+#include "daqloop/testbench/coverage/counts.hpp"
 #include "daqloop/testbench/loop/bench.hpp"
 #include "support/checks.hpp"
 #include "support/errors.hpp"
@@ -124,6 +125,26 @@ class OwnChain : public testing::Test {
                     {{"run.records", api::Stage::source, 999, 0, 60'000}},
                     counting_setup};
 };
+
+TEST(OwnChainCoverage, ParametersInOnlySomeCasesAreNoChangeDuringTheRun) {
+  const std::string path = "records/records_parameters.sv";
+  testbench::Result plain;
+  plain.board = {.top = "records_shell",
+                 .folders = {"stream", "net", "records", fs::absolute("tests/own/rtl")}};
+  plain.rtl_hash = "plain";
+  testbench::Result edited = plain;
+  edited.board.edited_files[path] = "`define RECORDS_CORE_PARAMETERS .Bytes(19)\n";
+  edited.rtl_hash = "edited";
+  for (const auto& [first, second] : {std::pair(&plain, &edited), std::pair(&edited, &plain)}) {
+    testbench::CoverageCounts counts;
+    counts.add(*first);
+    counts.add(*second);
+    EXPECT_NE(counts.files().at(path).text, counts.files().at(path + "-" + second->rtl_hash).text);
+  }
+  plain.rtl_files = {{path, "another file's digest"}};
+  EXPECT_THAT(input_error([&] { testbench::CoverageCounts().add(plain); }),
+              HasSubstr("was changed during the run"));
+}
 
 TEST_F(OwnChain, CarriesEveryRecordAtBothFidelitiesWhereverTheRunEnds) {
   for (const char* kind : {"model", "rtl"}) {
