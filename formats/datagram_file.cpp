@@ -15,7 +15,8 @@ namespace daqloop::formats {
 namespace {
 
 std::uint64_t damaged_packets(const DecoderCounters& packets) {
-  return packets.cut + packets.bad_fcs + packets.bad_ip_checksum + packets.bad_udp_checksum;
+  return packets.cut + packets.malformed + packets.bad_fcs + packets.bad_ip_checksum +
+         packets.bad_udp_checksum;
 }
 
 // IPv4's and UDP's, in the order of the wire.
@@ -43,8 +44,16 @@ std::optional<UdpDatagram> DatagramReader::next() {
     if (const std::optional<UdpDatagram> datagram = decoder_.decode(*packet)) {
       ++counts_.udp_datagrams;
       counts_.declared_payload_bytes += datagram->payload.size();
+      addresses_ = find_addresses(*packet);
+      if (before.fragments > 0 && !find_udp_header(*packet)) {
+        std::uint64_t& damaged = counts_.damaged[datagram->destination_port];
+        if (damaged > 0) --damaged;  // Its first fragment had been counted.
+      }
       if (ports_.empty() || std::ranges::count(ports_, datagram->destination_port) > 0)
         return datagram;
+    } else if (packets().fragments > before.fragments) {
+      if (const std::optional<UdpHeader> header = find_udp_header(*packet))
+        ++counts_.damaged[header->destination_port];
     } else if (damaged_packets(packets()) > damaged_packets(before)) {
       const std::optional<UdpHeader> header = find_udp_header(*packet);
       // The fragment that completes a corrupted datagram need not have its header.

@@ -15,7 +15,8 @@ class DatagramReader {
     std::uint64_t packets = 0;
     std::uint64_t udp_datagrams = 0;  ///< To any port; cut and corrupted ones too.
     std::uint64_t declared_payload_bytes = 0;
-    std::map<std::uint16_t, std::uint64_t> damaged;  ///< Cut or corrupted, by destination port.
+    /// By destination port: cut, corrupted, of a wrong length, or still short of a fragment.
+    std::map<std::uint16_t, std::uint64_t> damaged;
   };
 
   /// It gives those to `ports`, or all if there are none.
@@ -26,6 +27,8 @@ class DatagramReader {
   std::optional<UdpDatagram> next();
   /// Of the last packet.
   [[nodiscard]] std::uint64_t time_ns() const { return time_ns_; }
+  /// Those of the last datagram, as find_addresses() gives them. Valid as long as it is.
+  [[nodiscard]] ByteView addresses() const { return addresses_; }
   [[nodiscard]] const Counts& counts() const { return counts_; }
   [[nodiscard]] const DecoderCounters& packets() const { return decoder_.counters(); }
 
@@ -35,6 +38,7 @@ class DatagramReader {
   std::vector<std::uint16_t> ports_;
   Counts counts_;
   std::uint64_t time_ns_ = 0;
+  ByteView addresses_;
 };
 
 /// Stores payloads as a pcap file of IPv4 packets from and to 127.0.0.1, with no UDP checksum. The

@@ -89,14 +89,16 @@ class Descent {
   UdpDatagram datagram;
   bool verified = true;
   std::optional<UdpHeader> peeked;
+  ByteView ip_addresses;
 
  private:
   [[nodiscard]] bool peeks() const { return reassembler_ == nullptr; }
 
   Outcome peek(std::size_t fragment_offset, ByteView bytes) {
-    if (fragment_offset == 0 && bytes.size() >= kUdpHeaderBytes &&
-        word(bytes, 4) >= kUdpHeaderBytes)
-      peeked = {word(bytes, 2), word(bytes, 4) - kUdpHeaderBytes};
+    if (fragment_offset == 0 && bytes.size() >= kUdpHeaderBytes) {
+      const std::size_t length = std::max<std::size_t>(word(bytes, 4), kUdpHeaderBytes);
+      peeked = {word(bytes, 2), length - kUdpHeaderBytes};
+    }
     return &DecoderCounters::datagrams;
   }
 
@@ -124,6 +126,7 @@ class Descent {
     const std::size_t header_bytes = (bytes[0] & 15) * 4;
     if (bytes[0] >> 4 != 4 || header_bytes < 20) return &DecoderCounters::malformed;
     if (bytes.size() < header_bytes) return too_short();
+    ip_addresses = bytes.subspan(12, 8);
     if (peeks() && bytes[9] == kUdp)
       return peek(word(bytes, 6) & 0x1fffU, bytes.subspan(header_bytes));
     if (internet_sum(bytes.first(header_bytes)) != 0xffff) {
@@ -135,7 +138,7 @@ class Descent {
     if (length < header_bytes) return &DecoderCounters::malformed;
     if (length > bytes.size()) return too_short();
     const std::uint16_t place = word(bytes, 6);
-    return transport(bytes.subspan(12, 8), word(bytes, 4),
+    return transport(ip_addresses, word(bytes, 4),
                      {.offset = (place & 0x1fffU) * 8U,
                       .more = (place & 0x2000) != 0,
                       .bytes = bytes.subspan(header_bytes, length - header_bytes)});
@@ -147,6 +150,7 @@ class Descent {
     constexpr std::uint8_t kDestinationOptions = 60;
     if (bytes.size() < 40) return too_short();
     if (bytes[0] >> 4 != 6) return &DecoderCounters::malformed;
+    ip_addresses = bytes.subspan(8, 32);
     Reassembler::Fragment fragment;
     std::uint32_t identification = 0;
     std::uint8_t next = bytes[6];
@@ -169,7 +173,7 @@ class Descent {
     if (end < start) return &DecoderCounters::malformed;
     if (end > bytes.size()) return too_short();
     fragment.bytes = bytes.subspan(start, end - start);
-    return transport(bytes.subspan(8, 32), identification, fragment);
+    return transport(ip_addresses, identification, fragment);
   }
 
   Outcome transport(ByteView addresses, std::uint32_t identification,
@@ -232,6 +236,12 @@ std::optional<UdpHeader> find_udp_header(const CapturedPacket& packet) {
   Descent descent(packet, nullptr);
   descent.run();
   return descent.peeked;
+}
+
+ByteView find_addresses(const CapturedPacket& packet) {
+  Descent descent(packet, nullptr);
+  descent.run();
+  return descent.ip_addresses;
 }
 
 }  // namespace daqloop::formats

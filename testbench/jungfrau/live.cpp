@@ -154,7 +154,9 @@ class DetectorStation : public Station, private host::jungfrau::FrameSink {
   }
 
   [[nodiscard]] std::size_t ports() const override { return receiver_.counters().ports.size(); }
-  [[nodiscard]] bool is_ours(ByteView payload) const override { return is_jungfrau(payload); }
+  [[nodiscard]] Kind kind_of(ByteView start, std::size_t size_bytes) const override {
+    return host::jungfrau::parse_header(start, size_bytes) ? Kind::ours : Kind::malformed;
+  }
   host::Transport::Batch poll(std::chrono::milliseconds wait) override {
     return receiver_.poll({}, wait);
   }

@@ -27,7 +27,52 @@ Check loss(const StreamCounts& counts, std::uint64_t lost, double allowed_percen
                       counts.items_dropped_by_board)};
 }
 
+constexpr const char* kAllowedMalformed = "check.allowed_malformed_percent";
+constexpr const char* kAllowedDuplicates = "check.allowed_duplicates_percent";
+
+// The most that a link adds to `sound` datagrams, in percent of all. By Bernstein's inequality,
+// fewer than one run in a million brings more.
+double most_added_percent(double chance_percent, std::uint64_t sound) {
+  if (chance_percent == 0) return 0;
+  constexpr double kThird = 14.0 / 3;  // Of ln(1e6), rounded up.
+  const auto trials = static_cast<double>(sound);
+  const double mean = trials * chance_percent / 100;
+  const double variance = mean * (1 - chance_percent / 100);
+  const double most =
+      std::min(trials, mean + kThird + std::sqrt(kThird * kThird + 6 * kThird * variance));
+  return 100 * most / (most + trials);
+}
+
 }  // namespace
+
+ParameterTable surplus_allowances() {
+  return {Parameter::number(kAllowedMalformed, Owner::check, 0, 0, 100,
+                            "Datagrams that may be of another wire format."),
+          Parameter::number(kAllowedDuplicates, Owner::check, 0, 0, 100,
+                            "Datagrams of data that may be copies of earlier ones.")};
+}
+
+void audit_surplus(const StreamCounts& counts, std::uint64_t malformed,
+                   const Parameters& allowances, const Parameters& parameters, Findings& findings) {
+  findings.metrics["datagrams_malformed"] = static_cast<double>(malformed);
+  if (counts.data == 0) return;
+  const auto limit = [&](const char* name, std::uint64_t surplus, std::uint64_t sound,
+                         const char* key, const char* link_fault, std::string_view what) {
+    const double chance = parameters.find(link_fault) ? parameters.number(link_fault) : 0;
+    const double allowed =
+        allowances.is_set(key) ? allowances.number(key) : most_added_percent(chance, sound);
+    findings.checks.push_back(share_check(name, CheckKind::protocol, surplus, surplus + sound,
+                                          allowed, fmt::format("{} (see {})", what, key)));
+  };
+  limit("malformed_datagrams", malformed, counts.data + counts.ends, kAllowedMalformed,
+        "link.malformed_percent", "datagrams to the board's ports are not of its wire format");
+  limit("duplicates", counts.duplicates, counts.data - counts.duplicates, kAllowedDuplicates,
+        "link.duplication_percent", "datagrams of data had come before");
+  if (!counts.conflicts) return;
+  findings.checks.push_back({"duplicates_agree", CheckKind::protocol, counts.data + counts.ends,
+                             static_cast<double>(*counts.conflicts), 0,
+                             "datagrams have the numbers of an earlier one, but other bytes"});
+}
 
 Check data_received(std::uint64_t datagrams, std::string detail) {
   return {"data_received",   CheckKind::accounting, datagrams, static_cast<double>(datagrams), 1,

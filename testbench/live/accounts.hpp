@@ -9,6 +9,13 @@ namespace daqloop::testbench {
 void audit_stream(const StreamCounts& counts, std::uint64_t known_missing,
                   const Parameters& parameters, Findings& findings);
 
+/// The keys that only `receive` has.
+ParameterTable surplus_allowances();
+/// Adds the checks on what came beside the stream: malformed datagrams and copies. An allowance
+/// that is not set is what the link faults in `parameters` can bring.
+void audit_surplus(const StreamCounts& counts, std::uint64_t malformed,
+                   const Parameters& allowances, const Parameters& parameters, Findings& findings);
+
 /// The check that fails if nothing of ours came.
 Check data_received(std::uint64_t datagrams, std::string detail);
 

@@ -2,7 +2,7 @@
 
 #include "daqloop/host/frame_ring.hpp"
 #include "daqloop/host/memory_transport.hpp"
-
+#include "daqloop/testbench/live/copy_watch.hpp"
 #include "daqloop/testbench/loop/expectation.hpp"
 
 namespace daqloop::testbench {
@@ -39,11 +39,13 @@ class FramedStation : public Station {
   FramedStation(Monitor monitor, const StationJob& job, host::Transport& transport)
       : monitor_(std::move(monitor)),
         tap_(monitor_.judge->sink(), [this](const host::Frame& frame, ByteView) { see(frame); }),
-        receiver_(with_known_start(monitor_.receiver, job), transport, tap_) {}
+        watch_(transport, monitor_.receiver),
+        receiver_(with_known_start(monitor_.receiver, job), watch_, tap_) {}
 
-  [[nodiscard]] bool is_ours(ByteView payload) const override {
-    const std::optional<host::Header> header = layout().parse(payload, payload.size());
-    return header && header->stream == monitor_.receiver.stream;
+  [[nodiscard]] Kind kind_of(ByteView start, std::size_t size_bytes) const override {
+    const std::optional<host::Header> header = layout().parse(start, size_bytes);
+    if (!header) return Kind::malformed;
+    return header->stream == monitor_.receiver.stream ? Kind::ours : Kind::other_stream;
   }
   host::Transport::Batch poll(std::chrono::milliseconds wait) override {
     return receiver_.poll({}, wait);
@@ -60,6 +62,7 @@ class FramedStation : public Station {
             .other_streams = all.other_stream,
             .delivered = assembly.delivered.datagrams,
             .duplicates = assembly.duplicates.datagrams,
+            .conflicts = watch_.conflicts(),
             .lost = assembly.lost_datagrams,
             .discarded = assembly.discarded().datagrams - joined,
             .joined = joined,
@@ -93,6 +96,7 @@ class FramedStation : public Station {
 
   Monitor monitor_;
   FrameTap tap_;
+  CopyWatch watch_;
   host::Receiver receiver_;
   std::uint64_t frames_ = 0;
   bool began_with_second_frame_ = false;

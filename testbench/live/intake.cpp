@@ -20,7 +20,9 @@ std::optional<Control> control_in(const host::Landing& landing) {
 
 }  // namespace
 
-std::vector<std::uint16_t> Intake::listen(const std::vector<host::Endpoint>& endpoints) {
+std::vector<std::uint16_t> Intake::listen(const std::vector<host::Endpoint>& endpoints,
+                                          const Station& station) {
+  station_ = &station;
   sockets_.emplace(endpoints);
   std::vector<std::uint16_t> ports(endpoints.size());
   for (std::size_t i = 0; i < ports.size(); ++i) ports[i] = sockets_->port(i);
@@ -33,8 +35,8 @@ void Intake::read(const std::filesystem::path& file, std::vector<std::uint16_t> 
   station_ = station;
 }
 
-void Intake::end_recording() {
-  if (recording_) recording_->commit();
+void Intake::end_recording(bool keep) {
+  if (recording_ && keep) recording_->commit();
   recording_.reset();
 }
 
@@ -57,6 +59,8 @@ host::Transport::Batch Intake::receive_live(std::span<host::Landing> landings,
       continue;
     }
     count(landing.size_bytes, now_ns);
+    if (station_->kind_of(landing.parts[0], landing.size_bytes) == Station::Kind::malformed)
+      ++malformed_on_sockets_;
     const std::array<ByteView, 3> parts{landing.parts[0], landing.parts[1], landing.parts[2]};
     if (recording_) recording_->write(now_ns, sockets_->last_port(), parts, landing.size_bytes);
   }
@@ -69,7 +73,14 @@ host::Transport::Batch Intake::receive_captured(std::span<host::Landing> landing
     const std::optional<formats::UdpDatagram> datagram = capture_.value().next();
     if (!datagram) return {.count = batch.count, .ended = true};
     landings[batch.count].fill(datagram->payload);
-    if (station_ == nullptr || !station_->is_ours(datagram->payload)) continue;
+    if (station_ == nullptr || control_in(landings[batch.count])) continue;
+    const Station::Kind kind = station_->kind_of(datagram->payload, datagram->payload.size());
+    const ByteView addresses = capture_->addresses();
+    Flow& flow = flows_[{Bytes(addresses.begin(), addresses.end()), datagram->source_port,
+                         datagram->destination_port}];
+    if (kind == Station::Kind::malformed) ++flow.malformed;
+    if (kind != Station::Kind::ours) continue;
+    flow.is_ours = true;
     our_ports_.insert(datagram->destination_port);
     count(datagram->payload.size(), capture_->time_ns());
   }
@@ -81,6 +92,12 @@ void Intake::count(std::size_t size_bytes, std::uint64_t time_ns) {
   if (time_ns == first_ns_) bytes_at_first_ += size_bytes;
   last_ns_ = time_ns;
   payload_bytes_ += size_bytes;
+}
+
+std::uint64_t Intake::malformed() const {
+  std::uint64_t sum = malformed_on_sockets_;
+  for (const auto& [name, flow] : flows_) sum += flow.is_ours ? flow.malformed : 0;
+  return sum;
 }
 
 void Intake::reply(std::size_t index, ByteView payload) {
@@ -137,7 +154,7 @@ void Intake::conclude_capture(double allowed_loss_percent, Findings& findings) c
   for (const auto& [port, count] : counts.damaged) damaged += our_ports_.contains(port) ? count : 0;
   findings.checks.push_back(share_check(
       "packets_intact", CheckKind::protocol, damaged, damaged + datagrams_, allowed_loss_percent,
-      "packets to the board's ports are cut or have a wrong checksum"));
+      "packets to the board's ports are cut, lack a fragment, or have a wrong length or checksum"));
 }
 
 }  // namespace daqloop::testbench

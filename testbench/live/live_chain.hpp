@@ -2,6 +2,7 @@
 #include <bit>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "daqloop/host/header.hpp"
 #include "daqloop/host/transport.hpp"
@@ -16,6 +17,8 @@ struct StreamCounts {
   std::uint64_t other_streams = 0;
   std::uint64_t delivered = 0;
   std::uint64_t duplicates = 0;
+  /// Copies, of ends too, whose bytes differ from the first's. Absent if they count as discarded.
+  std::optional<std::uint64_t> conflicts;
   std::uint64_t lost = 0;
   std::uint64_t discarded = 0;  ///< They came, but found no place in a frame.
   std::uint64_t joined = 0;     ///< Of a frame that began before the receiver did.
@@ -30,9 +33,12 @@ struct StreamCounts {
 /// close when they are whole or their room is needed, and results depend on the order alone.
 class Station {
  public:
+  enum class Kind { ours, other_stream, malformed };
+
   virtual ~Station() = default;
   [[nodiscard]] virtual std::size_t ports() const { return 1; }
-  [[nodiscard]] virtual bool is_ours(ByteView payload) const = 0;
+  /// `start` holds the header, if the datagram is long enough for one.
+  [[nodiscard]] virtual Kind kind_of(ByteView start, std::size_t size_bytes) const = 0;
   virtual host::Transport::Batch poll(std::chrono::milliseconds wait) = 0;
   virtual void close_frames() = 0;
   [[nodiscard]] virtual StreamCounts counts() const = 0;

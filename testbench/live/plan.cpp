@@ -4,10 +4,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "daqloop/core/files.hpp"
 #include "daqloop/testbench/live/framed.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
+#include "daqloop/testbench/output/folder.hpp"
 #include "daqloop/testbench/scenario.hpp"
 
 namespace daqloop::testbench {
@@ -64,6 +66,25 @@ void LivePlan::store(const Parameters& used) {
   if (has_scenario) return;
   std::erase_if(result.parameters,
                 [&](const auto& entry) { return !applies_without_truth(live, entry.first); });
+}
+
+std::vector<std::filesystem::path> LivePlan::inputs() const {
+  std::vector<std::filesystem::path> files;
+  for (const auto& [name, value] : values_of(parameters)) add_inputs(value, files);
+  return files;
+}
+
+Parameters take_overrides(const ParameterTable& table, std::vector<std::string>& overrides) {
+  Parameters taken(table);
+  for (const std::string& text : std::exchange(overrides, {})) {
+    const auto [name, setting] = parse_override(text, table);
+    if (std::ranges::count(table, name, &Parameter::name) > 0) {
+      taken.set(name, setting.value, setting.origin);
+    } else {
+      overrides.push_back(text);
+    }
+  }
+  return taken;
 }
 
 LivePlan plan_scenario(const LiveOptions& options, const Chains& chains) {

@@ -16,12 +16,17 @@ struct LivePlan {
 
   /// Enters those values that have an effect in the result.
   void store(const Parameters& used);
+  /// Whatever in the settings could name a file.
+  [[nodiscard]] std::vector<std::filesystem::path> inputs() const;
 };
 
 // These throw InputError, also for a --set that would have no effect.
 
 LivePlan plan_scenario(const LiveOptions& options, const Chains& chains);
 LivePlan plan_chain(const Chain& chain, const LiveOptions& options);
+
+/// Moves those overrides whose keys are in `table` into the result.
+Parameters take_overrides(const ParameterTable& table, std::vector<std::string>& overrides);
 
 /// The ports that were given, or `count` in a row from the only one. 0 stays 0.
 std::vector<host::Endpoint> endpoints_of(const LiveOptions& options, std::size_t count);

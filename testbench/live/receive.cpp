@@ -80,10 +80,11 @@ Result count_foreign_capture(const ReceiveOptions& options) {
 // From an open plan to its findings.
 class Session {
  public:
-  Session(const ReceiveOptions& options, LivePlan& plan, const host::Pinning& pinning,
-          kernels::Backend backend, fs::path data_file)
+  Session(const ReceiveOptions& options, LivePlan& plan, const Parameters& allowances,
+          const host::Pinning& pinning, kernels::Backend backend, fs::path data_file)
       : options_(options),
         plan_(plan),
+        allowances_(allowances),
         findings_(plan.result.findings),
         used_(plan.parameters),
         job_{plan.has_scenario ? Purpose::count : Purpose::store, used_, plan.has_scenario, backend,
@@ -91,7 +92,8 @@ class Session {
         station_(plan.live.station(job_, intake_)),
         reception_(intake_, pinning) {}
 
-  void run() {
+  /// False if no data of the board's stream came.
+  bool run() {
     const Interruptions until_stored;
     {
       const Interruptions while_receiving;  // A first Ctrl-C ends only this part.
@@ -104,13 +106,17 @@ class Session {
     }
     reception_.meter().add_figure(findings_);
     plan_.store(used_);
+    for (const auto& [name, value] : values_of(allowances_)) {
+      if (allowances_.is_set(name)) plan_.result.parameters[name] = value;
+    }
+    return station_->counts().data > 0;
   }
 
  private:
   void open() {
     if (!options_.pcap.empty()) return intake_.read(options_.pcap, options_.ports, station_.get());
     const std::vector<host::Endpoint> endpoints = endpoints_of(options_, station_->ports());
-    const std::vector<std::uint16_t> ports = intake_.listen(endpoints);
+    const std::vector<std::uint16_t> ports = intake_.listen(endpoints, *station_);
     if (plan_.has_scenario || options_.record) intake_.record(recording());
     limits_.wait_s = options_.wait_s.value_or(kDefaultWaitS);
     limits_.idle_s = options_.idle_s.value_or(kDefaultIdleS);
@@ -125,9 +131,14 @@ class Session {
     const Reception::Ending ending = reception_.run(*station_, limits_);
     const bool ramps = ending.cause == Cause::question && ending.question.kind == Control::ramp;
     if (ending.cause == Cause::question && !ramps) reception_.answer();
-    intake_.end_recording();
-
     const StreamCounts counts = station_->counts();
+    if (options_.pcap.empty()) {
+      if (counts.data > 0) set_aside(recording());
+      // Other traffic alone may show what is wrong, but is not worth an earlier recording.
+      intake_.end_recording(counts.data > 0 ||
+                            (intake_.datagrams() > 0 && !fs::exists(recording())));
+    }
+
     std::uint64_t missing = ending.cause == Cause::enough_frames ? 0 : intake_.overflows();
     if (ending.cause == Cause::question && counts.joined == 0) {
       const std::uint64_t sent = ending.question.datagrams;
@@ -135,7 +146,7 @@ class Session {
     }
     audit_stream(counts, missing, used_, findings_);
     intake_.conclude(used_.number("check.allowed_loss_percent"), findings_);
-    if (options_.pcap.empty()) count_malformed(counts);
+    audit_surplus(counts, intake_.malformed(), allowances_, plan_.parameters, findings_);
     was_interrupted_ = ending.cause == Cause::interruption;
     if (was_interrupted_) {
       fail_unfinished("the run was interrupted");
@@ -144,15 +155,6 @@ class Session {
           fmt::format("the stream ended after {} of {} frames", counts.frames, *options_.frames));
     }
     if (ramps) take_ramp();
-  }
-
-  void count_malformed(const StreamCounts& counts) {
-    const std::uint64_t malformed =
-        intake_.datagrams() - counts.data - counts.ends - counts.other_streams;
-    findings_.metrics["datagrams_malformed"] = static_cast<double>(malformed);
-    if (malformed == 0) return;
-    findings_.notes.push_back(fmt::format(
-        "Warning: {} datagrams on the board's ports are not of its wire format.", malformed));
   }
 
   void take_ramp() {
@@ -194,6 +196,7 @@ class Session {
 
   const ReceiveOptions& options_;
   LivePlan& plan_;
+  const Parameters& allowances_;
   Findings& findings_;
   Parameters used_;
   StationJob job_;
@@ -210,27 +213,31 @@ bool receive(const ReceiveOptions& options, const Chains& chains) {
   const fs::path& out = options.common.out;
   const auto started = Meter::Clock::now();
   set_aside_verdict(out);
-  std::optional<LivePlan> plan = plan_of(options, chains);
+  ReceiveOptions of_chain = options;
+  const Parameters allowances = take_overrides(surplus_allowances(), of_chain.common.overrides);
+  std::optional<LivePlan> plan = plan_of(of_chain, chains);
   endpoints_of(options, 1);
   const host::Pinning pinning(options.cpus);
   Outcome outcome = begin("receive", options.common);
 
-  std::vector<fs::path> inputs{options.pcap};
-  if (plan) {
-    for (const auto& [name, value] : values_of(plan->parameters)) add_inputs(value, inputs);
-  }
-  set_aside_side_files(out, inputs);
-  if (options.pcap.empty()) set_aside(out / "received.pcap");
+  std::vector<fs::path> inputs = plan ? plan->inputs() : std::vector<fs::path>();
+  inputs.push_back(options.pcap);
+  // Data from a board cannot be made again. Like an input, the earlier file keeps its place until
+  // there is a new one, and is never removed.
+  inputs.push_back(out / "data.h5");
   DataFiles data_files(inputs);
   const fs::path data_file = data_files.claim(out);
-  if (plan) Session(options, *plan, pinning, outcome.backend, data_file).run();
-  outcome.streamed = fs::exists(data_file);
-  // Data from a board cannot be made again, so the earlier file stays, as does one that was an
-  // input.
+  const bool has_data =
+      plan && Session(options, *plan, allowances, pinning, outcome.backend, data_file).run();
+  outcome.streamed = !has_data || fs::exists(data_file);
   data_files.settle(!outcome.streamed);
 
   Result& result =
       outcome.results.emplace_back(plan ? std::move(plan->result) : count_foreign_capture(options));
+  if (has_data || !result.findings.tables.empty()) set_aside_side_files(out, inputs);
+  if (!has_data && fs::exists(out / "data.h5"))
+    result.findings.notes.emplace_back(
+        "No data came, so those in the folder are an earlier run's.");
   result.wall_time_s = std::chrono::duration<double>(Meter::Clock::now() - started).count();
   show(to_text(result, true));
   return conclude(outcome, options.common);

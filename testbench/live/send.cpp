@@ -57,7 +57,8 @@ void validate(const SendOptions& options) {
                     {!options.ports.empty(), "--port"}},
                    "does not go with --write, which sends nothing");
     const fs::path folder = fs::absolute(options.write).parent_path();
-    if (!fs::is_directory(folder) || fs::is_directory(options.write))
+    if (!fs::is_directory(folder) ||
+        (fs::exists(options.write) && !fs::is_regular_file(options.write)))
       throw InputError("--write {}: must be a file in a folder that exists",
                        options.write.string());
   }
@@ -72,6 +73,18 @@ void validate(const SendOptions& options) {
   endpoints_of(options, 1);
 }
 
+void refuse_to_displace_inputs(const SendOptions& options, const LivePlan& plan) {
+  std::vector<fs::path> inputs = plan.inputs();
+  inputs.emplace_back(options.subject);
+  const std::string target = options.write.string();
+  for (const fs::path& input : inputs) {
+    std::error_code absent;
+    if (fs::equivalent(input, target, absent) ||
+        fs::equivalent(input, target + ".previous", absent))
+      throw InputError("--write {}: would replace the input {}", target, input.string());
+  }
+}
+
 void render(LivePlan& plan, kernels::Backend backend, double rate_gbps, Playlist& playlist) {
   formats::DatagramWriter writer(playlist.file);
   double time_ns = 0;
@@ -82,6 +95,9 @@ void render(LivePlan& plan, kernels::Backend backend, double rate_gbps, Playlist
         writer.write(static_cast<std::uint64_t>(time_ns), port, {&payload, 1}, payload.size());
         time_ns += 8 * static_cast<double>(payload.size()) / rate_gbps;
       });
+  set_aside(playlist.file);
+  if (fs::exists(playlist.file))
+    throw InputError("--write {0}: exists, and cannot become {0}.previous", playlist.file.string());
   writer.commit();
 }
 
@@ -212,6 +228,7 @@ bool send(const SendOptions& options, const Chains& chains) {
   validate(options);
   std::optional<LivePlan> plan;
   if (options.pcap.empty()) plan = plan_scenario(options, chains);
+  if (plan && !options.write.empty()) refuse_to_displace_inputs(options, *plan);
   Outcome outcome = begin("send", options.common);
   outcome.streamed = true;  // It has no arrays, and leaves a data.h5 alone.
   Result capture{.name = options.pcap.filename().string()};

@@ -43,15 +43,14 @@ class VideoMonitor : public Judge {
       : job_(job),
         raw_(empty_video(job, camera, camera.bits / 8)),
         recorder_({open_frames, job.parameters.integer_as<std::size_t>("filter.window_frames")},
-                  raw_, std::bind_front(&VideoMonitor::see, this)) {
-    streaming().set_aside(job.data_file.parent_path(), {});
-    set_aside(raw_file());
-  }
+                  raw_, std::bind_front(&VideoMonitor::see, this)) {}
 
   host::FrameSink& sink() override { return recorder_; }
 
   std::uint64_t conclude(Findings& findings) override {
     findings.checks.push_back(sizes_.check());
+    streaming().set_aside(job_.data_file.parent_path(), {});
+    set_aside(raw_file());
     write_npy(raw_file(), raw_);
     const std::uint64_t pixels = raw_.frames() * raw_.pixels() - recorder_.missing_pixels();
     raw_ = VideoStore(1, 1, 1, {});  // Its memory goes to the filter.

@@ -20,17 +20,90 @@ INSTANTIATE_TEST_SUITE_P(Live, EachChain,
                          testing::Values("tcspc", "digitizer", "optical", "jungfrau"),
                          [](const auto& chain) { return chain.param; });
 
-TEST_P(EachChain, ReorderedAndRepeatedDatagramsPassAndTheChainIsFound) {
+TEST_P(EachChain, ReorderedAndAllowedRepeatedDatagramsPassAndTheChainIsFound) {
   Capture capture = written(GetParam());
   std::swap(capture.records[1], capture.records[2]);
   capture.records.insert(capture.records.begin() + 3, std::string(capture.records[1]));
   for (const Command& arguments : {with_truth(), without_truth()}) {
-    receive(0, capture, arguments);
+    EXPECT_THAT(receive(1, capture, arguments), ElementsAre(Key("duplicates")));
+    receive(0, capture, join(arguments, {"--set=check.allowed_duplicates_percent=5"}));
     EXPECT_EQ(result()["cases"][0]["chain"], GetParam());
     EXPECT_EQ(metric("udp_datagrams"), capture.records.size());
     EXPECT_EQ(metric("datagrams_duplicated"), 1);
   }
   EXPECT_GT(read("daqloop-out/data.h5").size(), 3000U);
+}
+
+TEST_P(EachChain, MalformedDatagramsOfTheBoardsFlowFailUnlessTheyAreAllowed) {
+  Capture capture = written(GetParam());
+  capture.records.insert(capture.records.begin(), 2, std::string(capture.records[0]));
+  for (const int datagram : {0, 1}) capture.byte(datagram, is_jungfrau() ? 47 : 2) = 9;  // Version.
+  capture.records[1][Capture::kPayload - 7] ^= 1;  // Another source port.
+  EXPECT_THAT(receive(1, capture, with_truth()), ElementsAre(Key("malformed_datagrams")));
+  EXPECT_EQ(metric("datagrams_malformed"), 1);
+  receive(0, capture, join(without_truth(), {"--set=check.allowed_malformed_percent=5"}));
+}
+
+TEST_F(Live, AScenariosLinkFaultsAllowTheirOwnShareAndNoMore) {
+  write("faulty.toml",
+        read("optical.toml") + "link = { duplication_percent = 10, malformed_percent = 10 }\n");
+  const Capture sound = written("optical");
+  const auto with_every = [&](std::size_t nth) {
+    Capture capture(sound.header);
+    for (std::size_t i = 0; i < sound.records.size(); ++i) {
+      capture.records.insert(capture.records.end(), i % nth == 0 ? 3 : 1, sound.records[i]);
+      if (i % nth == 0) capture.byte(capture.records.size() - 1, 0) ^= 1;
+    }
+    return capture;
+  };
+  receive(0, with_every(9), {"faulty.toml"});
+  EXPECT_THAT(receive(1, with_every(5), {"faulty.toml"}),
+              ElementsAre(Key("duplicates"), Key("malformed_datagrams")));
+}
+
+TEST_F(Live, AResentEndIsNoDuplicateAndCopiesMustAgree) {
+  const Capture sound = written("tcspc");
+  for (const auto& [datagram, offset] : {std::pair(41, 23), std::pair(40, 100)}) {
+    Capture capture = sound;
+    capture.records.push_back(sound.records[datagram]);
+    const Command allowed{"--set=check.allowed_duplicates_percent=5"};
+    receive(0, capture, datagram == 41 ? Command{} : allowed);
+    capture.byte(42, offset) ^= 1;
+    EXPECT_THAT(receive(1, capture, allowed), ElementsAre(Key("duplicates_agree")));
+  }
+}
+
+TEST_F(Live, ALastFrameOfBrokenPacketsFails) {
+  const Capture sound = written("tcspc");
+  const std::function<void(std::string&)> faults[] = {
+      [](std::string& record) {  // Shorter than its IP length, yet captured whole.
+        record.resize(16 + 40);
+        for (const int length : {8, 12}) record.replace(length, 4, std::string("\x28\0\0\0", 4));
+      },
+      [](std::string& record) {
+        record.replace(Capture::kPayload - 4, 2, 2, '\0');
+      },                         // UDP length.
+      [](std::string& record) {  // A first fragment, with its checksum left to the card.
+        record.replace(16 + 2, 2, std::string("\0\x24", 2));
+        record[16 + 6] = 0x20;
+        record.replace(16 + 10, 2, 2, '\0');
+      }};
+  for (const auto& fault : faults) {
+    Capture capture = sound;
+    std::for_each(capture.records.begin() + 28, capture.records.end(), fault);
+    EXPECT_THAT(receive(1, capture, {})["packets_intact"], HasSubstr("14 of 42"));
+  }
+}
+
+TEST_F(Live, WritingACaptureLosesNoFile) {
+  const std::string scenario = read("tcspc.toml");
+  write("x.previous", scenario);
+  EXPECT_THAT(daqloop(2, {"send", "tcspc.toml", "--write=./tcspc.toml"}), HasSubstr("the input"));
+  EXPECT_THAT(daqloop(2, {"send", "x.previous", "--write=x"}), HasSubstr("the input"));
+  EXPECT_EQ(read("tcspc.toml"), scenario);
+  write("sent.pcap", "earlier");
+  written("tcspc");
+  EXPECT_EQ(read("sent.pcap.previous"), "earlier");
 }
 
 TEST_P(EachChain, AWrongSeedOrOneWrongBitFails) {
@@ -182,7 +255,7 @@ TEST_F(Live, AnEarlierResultThatIsAnInputSurvivesAnEmptyRun) {
           {"receive", "jungfrau", "--pcap=darks.pcap", "--set=calibration.pedestals=darks.pcap"});
   const std::string earlier = read("daqloop-out/data.h5");
   receive(1, written("tcspc"), {"jungfrau", "--set=calibration.pedestals=daqloop-out/data.h5"});
-  EXPECT_TRUE(read("daqloop-out/data.h5.previous") == earlier);
+  EXPECT_TRUE(read("daqloop-out/data.h5") == earlier);
 }
 
 TEST_F(Live, ForeignCapturesAreCountedAsTsharkDoesAndNeverPass) {

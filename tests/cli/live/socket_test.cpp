@@ -168,6 +168,31 @@ TEST_F(Loopback, CtrlCKeepsWhatCameAndEndsAreAcknowledged) {
   EXPECT_THAT(read("daqloop-out/report.html"), HasSubstr("interrupted"));
   EXPECT_EQ(Capture(read("daqloop-out/received.pcap")).records.size(), 5U);
   EXPECT_EQ(metric("datagrams_malformed"), 1);
+  EXPECT_THAT(failed_checks(), Contains(Key("malformed_datagrams")));
+}
+
+TEST_F(Loopback, ARunWithNoDataDisplacesNothing) {
+  const Command receiver = join({"optical", "--record"}, settings_of("optical"));
+  for (const char* seed : {"--seed=1", "--seed=2"}) {
+    send_in_lockstep({"optical.toml", seed}, listen(join(receiver, {kPatient})));
+    expect_receiver(0);
+  }
+  const auto files = [&] {
+    std::vector<std::string> contents;
+    for (const std::string name : {"received.pcap", "data.h5", "raw.npy"}) {
+      for (const char* age : {"", ".previous"}) {
+        contents.push_back(read("daqloop-out/" + name + age));
+        EXPECT_FALSE(contents.back().empty()) << name << age;
+      }
+    }
+    return contents;
+  };
+  const std::vector<std::string> earlier = files();
+  for (const Command& subject : {receiver, Command{"tcspc.toml"}, Command{"jungfrau"}})
+    daqloop(1, join({"receive", "--port=0", "--wait-s=0.01"}, subject));
+  send_in_lockstep(kFewFrames, listen({"tcspc.toml", kPatient}));
+  expect_receiver(1);
+  EXPECT_TRUE(files() == earlier);
 }
 
 TEST_F(Loopback, ACaptureGoesOnlyWhereItIsToldAndNoFasterThanSet) {
