@@ -18,6 +18,18 @@ namespace {
 namespace fs = std::filesystem;
 using Tokens = std::vector<std::string_view>;
 
+bool stops(std::string_view token) {
+  return token == "$error" || token == "$fatal" || token == "$stop";
+}
+
+/// The place after the process that starts at `at`; 0 if none does.
+std::size_t after_process(const Statements& tokens, std::size_t at) {
+  const std::string_view word = tokens[at];
+  const bool starts =
+      word == "always" || word == "always_ff" || word == "always_comb" || word == "always_latch";
+  return starts ? tokens.after_statement(at) : 0;
+}
+
 /// The `else` of an immediate assertion at `at`, if it stops the simulation; otherwise empty.
 std::string_view stopping_else(const Statements& tokens, std::size_t at) {
   const auto is = [&](std::string_view text) { return tokens[at] == text; };
@@ -30,7 +42,7 @@ std::string_view stopping_else(const Statements& tokens, std::size_t at) {
   const std::size_t end =
       is("begin") ? tokens.after_group(at, "begin", "end") : tokens.after_group(at, {}, ";");
   for (; at < end; ++at) {
-    if (is("$error") || is("$fatal") || is("$stop")) return found;
+    if (stops(tokens[at])) return found;
   }
   return {};
 }
@@ -45,9 +57,20 @@ void instrument(std::string& text) {
   // Verilator makes no point for a branch that stops the simulation. After `assert ... else $error`
   // it would drop those of the whole block around it; a loop confines that to the failure.
   const Statements tokens(text);
+  std::size_t process_end = 0;
+  std::size_t assertion_end = 0;
   for (std::size_t at = 0; at < tokens.size(); ++at) {
     if (const std::string_view word = stopping_else(tokens, at); !word.empty())
       insertions[word.data() + word.size() - text.data()] = " repeat (1)";
+    // Likewise where other statements come first, which would vanish with their branch.
+    process_end = std::max(process_end, after_process(tokens, at));
+    if (tokens[at] == "assert" || tokens[at] == "assume")
+      assertion_end = std::max(assertion_end, tokens.after_statement(at));
+    const std::string_view before = tokens[at - 1];
+    if (stops(tokens[at]) && at < process_end && at >= assertion_end &&
+        (before == ";" || before == "end" || before == "endcase")) {
+      insertions[tokens[at].data() - text.data()] = "repeat (1) ";
+    }
   }
   for (const Definition& module : definitions_in(text)) {
     const std::size_t end =

@@ -51,6 +51,7 @@ bool is_only_a_failure(const Statements& tokens, std::size_t at) {
   }
   bool fails = false;
   for (; at < end; at = tokens.after_statement(at)) {
+    if (tokens[at] == "$error" || tokens[at] == "$fatal" || tokens[at] == "$stop") fails = true;
     if (tokens[at].starts_with('$')) continue;
     if (tokens[at + 1] == ":") at += 2;
     std::string start;

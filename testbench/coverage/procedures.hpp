@@ -18,7 +18,8 @@ class Procedures {
   /// Whether what the point counted at power-up owes nothing to the random first values.
   [[nodiscard]] bool counts_at_power_up(const FileCounts& file, const Point& point) const;
 
-  /// Whether the point is a branch with nothing in it but `assert (0)` and messages.
+  /// Whether the point is a branch with nothing in it but `assert (0)`, `$error` or the like, and
+  /// messages.
   [[nodiscard]] bool only_fails(const FileCounts& file, const Point& point) const;
 
  private:

@@ -94,6 +94,19 @@ constexpr std::string_view kTraps = R"(module traps (input logic clk_i, rst_i);
       dead_q <= 4'd2;
       assert (1'b0);
     end
+    if (count_q == 4'd11) begin  // if
+      dead_q <= 4'd5;
+      $error("eleven");
+    end
+    if (count_q == 4'd12) begin
+      $display("twelve");
+      $fatal;
+    end
+    if (count_q == 4'd13) $error("thirteen");
+    assert (count_q != 4'd14) else begin
+      $display("fourteen");
+      $stop;
+    end
     if (count_q < 4'd6) dead_q <= 4'd3;
     else begin
       assert (0) else $error("too high");
