@@ -89,7 +89,11 @@ class VideoMonitor : public Judge {
     std::ranges::move(found.checks, std::back_inserter(findings.checks));
     std::ranges::move(found.notes, std::back_inserter(findings.notes));
     std::ranges::move(found.svg_figures, std::back_inserter(findings.svg_figures));
-
+    // A camera that is dark or stuck sends a sound stream too.
+    findings.checks.push_back(
+        {"video_processed", CheckKind::physics,
+         given.integer_as<std::uint64_t>("source.rows") * given.integer("source.columns"),
+         found.metrics.at("kept_pixels"), 1, "pixels that the mask keeps", Check::Bound::at_least});
     findings.metrics.merge(found.metrics);
     findings.tables.merge(found.tables);
   }

@@ -210,10 +210,6 @@ Findings process(const ProcessJob& job, Parameters& parameters) {
   findings.metrics["frame_rate_assumed"] = recording.frame_rate_assumed ? 1 : 0;
   findings.metrics["mended_frames"] = static_cast<double>(recording.mended_frames);
   formats::writing_hdf5(job.data_file, [&] { Analysis(job, parameters, recording).run(findings); });
-  // A camera that is dark or stuck gives a sound file too.
-  findings.checks.push_back({"video_processed", CheckKind::physics, recording.subject.mask.size(),
-                             findings.metrics.at("kept_pixels"), 1, "pixels that the mask keeps",
-                             Check::Bound::at_least});
   return findings;
 }
 
