@@ -1,4 +1,4 @@
-// A step of the build: puts the default boards among the shipped ones, and removes all others.
+// A step of the build: puts the suite's boards among the shipped ones, and removes all others.
 #include <cstdio>
 #include <exception>
 #include <set>
@@ -31,8 +31,14 @@ int main() {
   try {
     const std::vector<fs::path> digitizer = {"stream", "net", "digitizer"};
     ship({{.top = "tcspc_board", .folders = {"stream", "net", "tcspc"}},
+          {.top = "tcspc_board",
+           .folders = {"stream", "net", "tcspc"},
+           .parameters = {{"FifoDepth", 16}}},
           {.top = "digitizer_board", .folders = digitizer},
           {.top = "digitizer_board", .folders = digitizer, .parameters = {{"Interleaved", 1}}},
+          {.top = "digitizer_board",
+           .folders = digitizer,
+           .parameters = {{"AdcBits", 10}, {"Lanes", 2}}},
           {.top = "jungfrau_board", .folders = {"stream", "net", "jungfrau"}},
           {.top = "optical_board", .folders = {"stream", "net", "optical"}}});
   } catch (const std::exception& error) {

@@ -63,7 +63,8 @@ TEST_F(Jungfrau, ARecordingIsNotTakenForMoreThanItHolds) {
 TEST_F(Jungfrau, AWrongResetValueFails) {
   seed_fault("jungfrau/jungfrau_registers.sv", "<= 32'h0F00", "<= 32'h0E00");
   daqloop(1, {"run", "words.toml", "--rtl", "mine"});
-  EXPECT_THAT(failed_checks()["registers"], HasSubstr("0x214 reads 0xe00, expected 0xf00"));
+  EXPECT_THAT(failed_checks()["registers"],
+              HasSubstr("0xe00 straight after a reset, expected 0xf00"));
 }
 
 TEST_F(Jungfrau, AStatusThatHidesAnOpenFrameFails) {
