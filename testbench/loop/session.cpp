@@ -119,6 +119,7 @@ void BoardSession::start(const BoardPlan& plan, const std::vector<LinkEnds>& lin
     expect_reset_values(plan, static_cast<std::uint32_t>(links.size()));
   }
   std::vector<std::uint32_t> settings;
+  settings.reserve(8 * links.size() + plan.setup.size());
   for (std::uint32_t word = 0; word < 8 * links.size(); ++word)
     settings.push_back(word / 8 * kLinkStride + kLocalStation + word % 8 * 4);
   for (const auto [address, value] : plan.setup) settings.push_back(address);
