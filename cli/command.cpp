@@ -75,14 +75,14 @@ void Command::add_machine_options(testbench::Options& options, const std::string
        [&](const std::string& name) { options.backend = name; }, {"auto", "cuda", "cpu"});
 }
 
-void Command::add_common_options(testbench::Options& options) {
-  add_machine_options(options, "The folder for results (default: daqloop-out)");
+void Command::add_common_options(testbench::Options& options, const std::string& jobs_help) {
+  add_machine_options(options,
+                      fmt::format("The folder for results (default: {})", options.out.string()));
   texts({"--set", "KEY=VALUE", "Sets a parameter; `daqloop parameters` lists them"},
         [&](const std::string& setting) { options.overrides.push_back(setting); });
   whole({"--seed", "N", "Decides every random draw"}, {0, 1'000'000'000'000'000},
         [&](std::int64_t seed) { options.seed = seed; });
-  whole({"--jobs", "N", "Cases or threads at a time (default: one for each core)"}, {1, 1024},
-        [&](std::int64_t jobs) { options.jobs = jobs; });
+  whole({"--jobs", "N", jobs_help}, {1, 1024}, [&](std::int64_t jobs) { options.jobs = jobs; });
 }
 
 void Command::add_rtl_option(testbench::Options& options) {

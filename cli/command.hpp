@@ -46,7 +46,9 @@ class Command {
   /// --out and --backend.
   void add_machine_options(testbench::Options& options, const std::string& out_help);
   /// Those, and --set, --seed and --jobs.
-  void add_common_options(testbench::Options& options);
+  void add_common_options(
+      testbench::Options& options,
+      const std::string& jobs_help = "Cases or threads at a time (default: one for each core)");
   void add_rtl_option(testbench::Options& options);
 
  private:

@@ -78,13 +78,7 @@ Action declare_send(Command& command, const testbench::Chains& chains) {
   command.text(
       {"--write", "FILE", "Writes the scenario's datagrams as a pcap file, and sends none"},
       [=](Text file) { given->write = file; });
-  command.add_machine_options(common, "The folder for results (default: daqloop-sent)");
-  command.texts({"--set", "KEY=VALUE", "Sets a parameter; `daqloop parameters` lists them"},
-                [&](Text setting) { common.overrides.push_back(setting); });
-  command.whole({"--seed", "N", "Decides every random draw"}, {0, 1'000'000'000'000'000},
-                [&](std::int64_t seed) { common.seed = seed; });
-  command.whole({"--jobs", "N", "Threads for the kernels"}, {1, 1024},
-                [&](std::int64_t jobs) { common.jobs = jobs; });
+  command.add_common_options(common, "Threads for the kernels");
   return [given, &chains] { return verdict(testbench::send(*given, chains)); };
 }
 

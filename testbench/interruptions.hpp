@@ -31,4 +31,8 @@ class Interruptions {
   void (*on_terminate_)(int);
 };
 
+inline void stop_if_interrupted() {
+  if (Interruptions::has_come()) throw Interrupted();
+}
+
 }  // namespace daqloop::testbench

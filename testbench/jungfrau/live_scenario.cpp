@@ -118,7 +118,7 @@ class Verifier : private host::jungfrau::FrameSink {
   void release(MutableWords words) override { judge_.release(words); }
 
   void deliver(FrameInfo frame, MutableWords words) override {
-    if (Interruptions::has_come()) throw Interrupted();
+    stop_if_interrupted();
     if (!headers_.failed() && frame.number != first_ + judged_)
       headers_.differ("frame {}: expected frame {}", frame.number, first_ + judged_);
     if (!headers_.failed()) compare_headers(frame.number);

@@ -83,7 +83,7 @@ void Recording::play(const Visitor& visit, const Visitor& skip) {
     return frames_passed_ > range_.first && frames_passed_ - range_.first > range_.count;
   };
   const auto visit_range = [&](const FrameInfo& frame, const Fetch& fetch) {
-    if (Interruptions::has_come()) throw Interrupted();
+    stop_if_interrupted();
     if (++frames_passed_ > range_.first && !is_past()) visit(frame, fetch);
     if (frames_passed_ <= range_.first && skip) skip(frame, fetch);
   };

@@ -7,6 +7,7 @@
 #include "daqloop/testbench/interruptions.hpp"
 #include "daqloop/testbench/live/framed.hpp"
 #include "daqloop/testbench/loop/expectation.hpp"
+#include "daqloop/testbench/loop/wire_monitor.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -15,11 +16,6 @@ using reference::Payload;
 
 /// A datagram's place in the stream: frame, sequence and whether it is an end, without wraps.
 using Place = std::tuple<std::int64_t, std::int64_t, bool>;
-
-std::string name_of(const Payload& payload) {
-  return fmt::format("frame {}, {}", payload.frame,
-                     payload.is_end ? "its end" : fmt::format("sequence {}", payload.sequence));
-}
 
 /// Takes a board's datagrams in the order of sending, runs the model just far enough ahead of them,
 /// and passes those that equal the model's on to the judge. It stops at the first that does not.
@@ -36,7 +32,7 @@ class Verifier {
   void read(const Recorded& recorded) {
     formats::DatagramReader reader(recorded.file, recorded.ports);
     while (const std::optional<formats::UdpDatagram> datagram = reader.next()) {
-      if (Interruptions::has_come()) throw Interrupted();
+      stop_if_interrupted();
       hold(datagram->payload);
       if (held_.size() > host::SequenceTracker::kHistory) take_oldest();
       if (bytes_.failed()) return;
@@ -97,7 +93,7 @@ class Verifier {
   }
 
   void take_oldest() {
-    if (Interruptions::has_come()) throw Interrupted();
+    stop_if_interrupted();
     const auto node = held_.extract(held_.begin());
     const Payload sent = fields_of(node.mapped());
     if (const std::string fault = reach(sent, node.key()); !fault.empty())
@@ -148,7 +144,7 @@ class Verifier {
   }
 
   void play() {
-    if (Interruptions::has_come()) throw Interrupted();
+    stop_if_interrupted();
     const std::size_t size_bytes = bench_.source->fill(stimulus_) * bench_.source->cycle_bytes();
     has_stopped_ = size_bytes == 0;
     expect(has_stopped_ ? expectation_.stop()

@@ -30,7 +30,7 @@ struct Playlist {
   Repetition repetition;
 
   void add(std::uint16_t port) {
-    if (Interruptions::has_come()) throw Interrupted();
+    stop_if_interrupted();
     ++datagrams;
     if (!places.try_emplace(port).second) return;
     std::size_t next = 0;

@@ -19,10 +19,6 @@ host::Endpoint local_end(const host::Endpoint& target) {
   return target.address.starts_with("127.") ? host::Endpoint{} : host::Endpoint{"0.0.0.0"};
 }
 
-void stop_if_interrupted() {
-  if (Interruptions::has_come()) throw Interrupted();
-}
-
 }  // namespace
 
 Sender::Sender(std::vector<host::Endpoint> targets, double wait_s)

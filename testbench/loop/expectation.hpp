@@ -22,11 +22,12 @@ class Expectation {
     for (std::size_t cycle = 0; cycle < stimulus.size() / cycle_bytes_; ++cycle) {
       const bool dropped = !dropped_cycles.empty() && dropped_cycles.front() == cycle;
       if (dropped) dropped_cycles = dropped_cycles.subspan(1);
+      const std::size_t booked = payloads.size();
       model_.take(stimulus.subspan(cycle * cycle_bytes_, cycle_bytes_), dropped, payloads);
-      if (const std::uint64_t before = made_items_; book(payloads) > before && made_more)
-        made_more(cycle);
+      const std::uint64_t before = made_items_;
+      book(std::span(payloads).subspan(booked));
+      if (made_items_ > before && made_more) made_more(cycle);
     }
-    booked_ = 0;
     return payloads;
   }
 
@@ -34,7 +35,6 @@ class Expectation {
     std::vector<Bytes> payloads;
     model_.stop(payloads);
     book(payloads);
-    booked_ = 0;
     return payloads;
   }
 
@@ -42,19 +42,18 @@ class Expectation {
   [[nodiscard]] std::uint64_t made_items() const { return made_items_; }
 
  private:
-  std::uint64_t book(const std::vector<Bytes>& payloads) {
-    for (; booked_ < payloads.size(); ++booked_) {
-      const reference::Payload payload = model_.read(payloads[booked_]).value();
+  void book(std::span<const Bytes> payloads) {
+    for (const Bytes& bytes : payloads) {
+      const reference::Payload payload = model_.read(bytes).value();
       frames_.add(payload);
       items_in_payloads_ += payload.items;
     }
-    return made_items_ = items_in_payloads_ > 0 ? items_in_payloads_ : model_.made_items(0);
+    made_items_ = items_in_payloads_ > 0 ? items_in_payloads_ : model_.made_items(0);
   }
 
   reference::BoardModel& model_;
   std::size_t cycle_bytes_;
   FrameBook& frames_;
-  std::size_t booked_ = 0;  // Of the payloads of the present call.
   std::uint64_t items_in_payloads_ = 0;
   std::uint64_t made_items_ = 0;
 };

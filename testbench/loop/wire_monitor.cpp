@@ -5,14 +5,11 @@
 #include "daqloop/testbench/loop/stations.hpp"
 
 namespace daqloop::testbench {
-namespace {
 
 std::string name_of(const reference::Payload& payload) {
   return fmt::format("frame {}, {}", payload.frame,
                      payload.is_end ? "its end" : fmt::format("sequence {}", payload.sequence));
 }
-
-}  // namespace
 
 void WireMonitor::expect(std::vector<Bytes> payloads) {
   std::move(payloads.begin(), payloads.end(), std::back_inserter(expected_));

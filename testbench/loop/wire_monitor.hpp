@@ -13,6 +13,9 @@
 
 namespace daqloop::testbench {
 
+/// "frame 3, sequence 7" or "frame 3, its end", for messages.
+std::string name_of(const reference::Payload& payload);
+
 /// Judges each frame that leaves the board: against the network's rules, against the order of the
 /// stream, and bit for bit against the model.
 class WireMonitor {

@@ -46,10 +46,6 @@ host::optical::Room room_for_maps(const Parameters& parameters, const fs::path& 
   return room;
 }
 
-void stop_if_interrupted() {
-  if (Interruptions::has_come()) throw Interrupted();
-}
-
 void stage(const Subject& subject, VideoStore& raw) {
   std::vector<std::uint16_t> codes(raw.pixels());
   Bytes frame(raw.pixels() * raw.sample_bytes());

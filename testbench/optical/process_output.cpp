@@ -35,7 +35,7 @@ std::string stamp_of(const fs::path& file) {
 }  // namespace
 
 std::vector<float> FinalVideo::read(const Region& region) {
-  if (Interruptions::has_come()) throw Interrupted();
+  stop_if_interrupted();
   std::vector<float> samples = filtered_.read_floats(region);
   drift_.remove(region, samples);
   const std::span not_finite(&recording_.not_finite[region.rows.first * filtered_.columns()],

@@ -38,7 +38,7 @@ Field field_of(formats::optical::Movie& movie, Span frames, const Survey& survey
   Trace levels(pixels.size());
   Trace steps(pixels.size());
   for (std::size_t frame = 0; frame < frames.count; ++frame) {
-    if (Interruptions::has_come()) throw Interrupted();
+    stop_if_interrupted();
     movie.read(frames.first + frame, samples);
     for (std::size_t at = 0; at < pixels.size(); ++at) {
       const double level = samples[pixels[at]] - survey.pixels[pixels[at]].mean;

@@ -60,7 +60,7 @@ Survey survey_of(formats::optical::Movie& movie, Span frames, std::span<const Sp
   std::vector<double> before(pixels);
   double count = 0;
   for (std::size_t frame = frames.first; frame < frames.end(); ++frame) {
-    if (Interruptions::has_come()) throw Interrupted();
+    stop_if_interrupted();
     if (!skipped.empty() && frame == skipped.front().end()) skipped = skipped.subspan(1);
     if (!skipped.empty() && frame >= skipped.front().first) continue;
     std::swap(samples, before);

@@ -48,7 +48,7 @@ void synthesize_all(std::vector<Board>& boards, const std::string& yosys, std::s
   const auto work = [&] {
     for (std::size_t i = next++; i < boards.size(); i = next++) {
       try {
-        if (Interruptions::has_come()) throw Interrupted();
+        stop_if_interrupted();
         boards[i].counts = synthesize(boards[i].first->board, boards[i].first->rtl_files, yosys);
       } catch (const std::exception& error) {
         boards[i].problem = error.what();
