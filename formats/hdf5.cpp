@@ -74,10 +74,6 @@ std::string file_image(std::span<const Array> arrays) {
 
 }  // namespace
 
-void write_hdf5(const std::filesystem::path& path, std::span<const Array> arrays) {
-  write_file(path, hdf5_image(path, arrays));
-}
-
 std::string hdf5_image(const std::filesystem::path& path, std::span<const Array> arrays) {
   std::string image;
   writing_hdf5(path, [&] { image = file_image(arrays); });

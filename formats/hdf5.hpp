@@ -6,11 +6,8 @@
 
 namespace daqloop::formats {
 
-/// Writes the arrays, with a `format_version` attribute on the root. The file appears whole or
-/// not at all. Throws MachineError on failure.
-void write_hdf5(const std::filesystem::path& path, std::span<const Array> arrays);
-
-/// The bytes that it would write. `path` is for messages.
+/// The bytes of a file of these arrays, with a `format_version` attribute on the root. Throws
+/// MachineError, which names `path`, on failure.
 std::string hdf5_image(const std::filesystem::path& path, std::span<const Array> arrays);
 
 }  // namespace daqloop::formats

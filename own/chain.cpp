@@ -73,13 +73,10 @@ ShellSettings shell_settings(const Parameters& parameters, std::size_t record_by
     throw parameters.error("board.records_per_datagram",
                            fmt::format("board.max_payload_bytes has room for {}", most));
   }
-  return {record_bytes,
-          wanted > 0 ? wanted : most,
-          word("board.records_per_frame"),
-          parameters.integer_as<std::uint16_t>("board.stream"),
-          word("board.first_frame"),
-          word("board.first_sequence"),
-          runs_rtl(parameters)};
+  return numbered(parameters, ShellSettings{.record_bytes = record_bytes,
+                                            .records_per_datagram = wanted > 0 ? wanted : most,
+                                            .records_per_frame = word("board.records_per_frame"),
+                                            .follows_board = runs_rtl(parameters)});
 }
 
 // Verilator can set only a top's parameters, so the core's go through a macro.

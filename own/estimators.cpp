@@ -1,10 +1,10 @@
 #include "daqloop/own/estimators.hpp"
 
-#include <chrono>
 #include <cmath>
 
 #include "daqloop/own/names.hpp"
 #include "daqloop/testbench/loop/estimators.hpp"
+#include "daqloop/testbench/stopwatch.hpp"
 
 namespace daqloop::own {
 
@@ -27,20 +27,19 @@ Estimators::Estimators(const api::Chain& chain, api::Setup& setup, const Paramet
 }
 
 api::Batch Estimators::process(std::uint64_t first_record, ByteView records) {
-  using Clock = std::chrono::steady_clock;
   api::Batch batch{.first_record = first_record,
                    .records = records,
                    .lost_records = first_record - std::min(first_record, next_record_)};
   next_record_ = first_record + records.size() / setup_.board.record_bytes;
   for (Estimator& each : estimators_) {
     each.results.clear();
-    const Clock::time_point started = Clock::now();
+    const testbench::Stopwatch stopwatch;
     if (records.empty()) {
       each.kernel->finish(each.results);
     } else {
       each.kernel->process(records, each.results);
     }
-    each.seconds += std::chrono::duration<double>(Clock::now() - started).count();
+    each.seconds += stopwatch.elapsed_s();
     batch.results = each.results;
     if (!each.name.empty()) setup_.judge->measure(batch, each);
   }

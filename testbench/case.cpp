@@ -1,11 +1,10 @@
 #include "daqloop/testbench/case.hpp"
 
-#include <chrono>
-
 #include "daqloop/testbench/comparison.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/loop/resets.hpp"
 #include "daqloop/testbench/replay/fault.hpp"
+#include "daqloop/testbench/stopwatch.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -81,7 +80,7 @@ Result unfinished_result(const Case& planned, const Chains& chains, std::string 
 }
 
 Result run_case(const Case& planned, const Chains& chains) {
-  const auto started = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   const Chain& chain = chain_named(chains, planned.chain, planned.name);
   Parameters parameters = resolve(planned, chain);
   if (!planned.skip_reason.empty()) return blank_result(planned, parameters);
@@ -97,8 +96,7 @@ Result run_case(const Case& planned, const Chains& chains) {
   if (!parameters.flag("run.pictures")) drop_pictures(result.findings);
   result.coverage = std::move(probe.coverage);
   result.parameters = values_of(parameters);
-  result.wall_time_s =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+  result.wall_time_s = stopwatch.elapsed_s();
   return result;
 }
 

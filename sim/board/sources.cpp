@@ -338,10 +338,11 @@ std::vector<fs::path> files_below(const fs::path& folder) {
                                          error);
   for (; !error && entry != fs::end(entry); entry.increment(error)) {
     std::error_code unreadable;  // read_file() reports it, if the file is wanted.
+    const bool is_folder = entry->is_directory(unreadable);
     if (entry->path().filename().string().starts_with('.') ||
-        leads_back(entry->path(), entry.depth())) {
+        (is_folder && leads_back(entry->path(), entry.depth()))) {
       entry.disable_recursion_pending();
-    } else if (!entry->is_directory(unreadable)) {
+    } else if (!is_folder) {
       paths.push_back(entry->path());
     }
   }

@@ -15,6 +15,7 @@
 #include "daqloop/testbench/output/folder.hpp"
 #include "daqloop/testbench/output/render.hpp"
 #include "daqloop/testbench/scenario.hpp"
+#include "daqloop/testbench/stopwatch.hpp"
 #include "daqloop/testbench/worker.hpp"
 
 namespace daqloop::testbench {
@@ -43,11 +44,12 @@ Parameters given_parameters(const Chain& chain, std::vector<fs::path> files,
         files.emplace_back(formats::trim(item, " []\"'"));
     }
   }
-  set_aside_side_files(options.out, inputs_of(files, given));
+  const std::vector<fs::path> inputs = inputs_of(files, given);
+  set_aside_side_files(options.out, inputs);
   if (chain.streaming && chain.streaming->set_aside != nullptr)
-    chain.streaming->set_aside(options.out, inputs_of(files, given));
+    chain.streaming->set_aside(options.out, inputs);
   if (!first_error) return given;
-  if (chain.streaming) DataFiles(inputs_of(files, given)).claim(options.out);
+  if (chain.streaming) DataFiles(inputs).claim(options.out);
   std::rethrow_exception(first_error);
 }
 
@@ -62,7 +64,8 @@ class ProcessRun {
         given_(given),
         meeting_(meeting),
         job_{.threads = static_cast<int>(job_count(options)), .rank = rank},
-        data_(inputs_of(files, given)) {
+        inputs_(inputs_of(files, given)),
+        data_(inputs_) {
     if (streaming_ != nullptr) data_.claim(options.out);
     const Streaming traits = chain.streaming.value_or(Streaming{});
     for (const fs::path& file : files) {
@@ -71,7 +74,7 @@ class ProcessRun {
     }
     recordings_ = traits.recordings != nullptr ? traits.recordings(files) : files;
     plan();
-    outcome_.inputs = inputs_of(files, given);
+    outcome_.inputs = inputs_;
   }
 
   bool run() {
@@ -129,7 +132,7 @@ class ProcessRun {
   }
 
   void run_recording(std::size_t index) {
-    const auto started = std::chrono::steady_clock::now();
+    const Stopwatch stopwatch;
     Result& result = outcome_.results[index];
     Parameters parameters = given_;
     job_.file = recordings_[index];
@@ -137,8 +140,7 @@ class ProcessRun {
     result.findings =
         meeting_ != nullptr ? share(index, parameters) : work_alone(result, parameters);
     result.parameters = values_of(parameters);
-    result.wall_time_s =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+    result.wall_time_s = stopwatch.elapsed_s();
     if (leads()) show(to_text(result, true));
   }
 
@@ -201,6 +203,7 @@ class ProcessRun {
   const Parameters& given_;
   Meeting* meeting_;  // Null for a process that is alone.
   ProcessJob job_;
+  std::vector<fs::path> inputs_;
   DataFiles data_;
   std::vector<fs::path> recordings_;
   std::vector<fs::path> data_files_;

@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <numeric>
 
 #include "daqloop/core/files.hpp"
@@ -19,12 +18,12 @@
 #include "daqloop/testbench/release/untested_rtl.hpp"
 #include "daqloop/testbench/replay/explain.hpp"
 #include "daqloop/testbench/runner.hpp"
+#include "daqloop/testbench/stopwatch.hpp"
 
 namespace daqloop::testbench {
 namespace {
 
 namespace fs = std::filesystem;
-using Clock = std::chrono::steady_clock;
 
 // On a terminal only, and erased by whatever is printed next.
 void draw_progress(std::size_t ended, std::size_t planned) {
@@ -56,12 +55,12 @@ bool run_long_first(const std::vector<Case>& cases, const Chains& chains, std::s
 // False if it was interrupted.
 bool run_all(const std::vector<Case>& cases, const Options& options, const Chains& chains,
              CoverageGate& coverage, Outcome& outcome) {
-  constexpr std::chrono::seconds kStoreInterval{10};  // What a kill or a power cut can lose.
+  constexpr double kStoreIntervalS = 10;  // What a kill or a power cut can lose.
   std::vector<bool> has_ended(cases.size());
   std::vector<std::vector<std::string>> notes(cases.size());
   std::size_t ended = 0;
   std::size_t shown = 0;
-  Clock::time_point stored = Clock::now();
+  Stopwatch stored;
   const auto finished = [&](std::size_t index, Result result) {
     coverage.take(result);
     if (result.passed() && index % options.seeds != 0) {  // One seed's pictures stand for the rest.
@@ -80,9 +79,9 @@ bool run_all(const std::vector<Case>& cases, const Options& options, const Chain
       for (const std::string& note : notes[shown]) show(fmt::format("      {}\n", note));
     }
     draw_progress(++ended, cases.size());
-    if (ended < cases.size() && Clock::now() - stored > kStoreInterval) {
+    if (ended < cases.size() && stored.elapsed_s() > kStoreIntervalS) {
       write_output(options.out, outcome);
-      stored = Clock::now();
+      stored = Stopwatch();
     }
   };
 

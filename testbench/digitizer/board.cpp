@@ -105,14 +105,11 @@ BoardSettings board_settings(const Parameters& parameters, const Digitizer& digi
                       .interleaved = digitizer.interleaved,
                       .enabled = digitizer.enabled,
                       .raw = {word("raw.samples"), word("raw.every_gates")},
-                      .stream = parameters.integer_as<std::uint16_t>("board.stream"),
                       .datagram_bytes = datagram_bytes(parameters),
                       .datagrams_per_frame = word("board.datagrams_per_frame"),
-                      .first_frame = word("board.first_frame"),
-                      .first_sequence = word("board.first_sequence"),
                       .follows_board = runs_rtl(parameters)};
   for (const auto& channel : subject.channels) board.channels.push_back(channel.settings);
-  return board;
+  return numbered(parameters, std::move(board));
 }
 
 BoardPlan board_plan(const Parameters& parameters, const BoardSettings& board) {

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <chrono>
 
 #include "daqloop/testbench/digitizer/estimators.hpp"
+#include "daqloop/testbench/stopwatch.hpp"
 
 namespace daqloop::testbench::digitizer {
 namespace {
@@ -41,7 +41,7 @@ class FitExaminer : public Examiner {
     }
   }
 
-  void conclude(Findings& findings) override { tallies_.conclude(time_.count(), findings); }
+  void conclude(Findings& findings) override { tallies_.conclude(spent_s_, findings); }
 
  private:
   struct Channel {
@@ -69,9 +69,9 @@ class FitExaminer : public Examiner {
     const PulseFitter::Samples samples = fitter_.samples(
         channel.index, pulse, channel.position + channel.index_of(pulse.position - window.before),
         channel.around(pulse.position, window));
-    const auto started = std::chrono::steady_clock::now();
+    const Stopwatch stopwatch(Stopwatch::Kind::this_thread);
     const PulseFitter::Pulse found = fitter_.fit(samples, true);
-    time_ += std::chrono::steady_clock::now() - started;
+    spent_s_ += stopwatch.elapsed_s();
     if (!(found.time >= -on.before && found.time <= on.after)) return {};
     return {found.time, found.amplitude, found.amplitude * traits_.shape().area_samples()};
   }
@@ -82,7 +82,7 @@ class FitExaminer : public Examiner {
   PulseFitter fitter_;
   PulseTallies tallies_;
   std::vector<Channel> channels_;
-  std::chrono::duration<double> time_{};
+  double spent_s_ = 0;
 };
 
 }  // namespace

@@ -11,9 +11,6 @@ namespace daqloop::testbench::digitizer {
 std::unique_ptr<Examiner> delivery_examiner(const Parameters& parameters,
                                             const Digitizer& digitizer);
 
-/// Adds these notes.
-std::unique_ptr<Examiner> narrator(std::vector<std::string> notes);
-
 /// Plots a stretch of one channel.
 std::unique_ptr<Examiner> picture_examiner(std::size_t channel, const Settings& settings,
                                            const Units& units);

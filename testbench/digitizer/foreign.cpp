@@ -97,7 +97,7 @@ void validate_foreign(const Parameters& parameters) {
                     "a foreign board can only be judged against the simulated beamline's truth");
   foreign::refuse_unused(
       parameters,
-      {"run.samples", "run.acquisition_us", "source.", "input.polarity", "board.adc_bits",
+      {"run.samples", "run.acquisition_ms", "source.", "input.polarity", "board.adc_bits",
        "board.lanes", "board.converters", "board.interleaved", "board.sample_rate_mhz",
        "board.enabled", "check.detectable_sigmas", "check.efficiency_percent",
        "check.false_per_million_samples", "check.time_bias_samples", "check.time_rms_samples",

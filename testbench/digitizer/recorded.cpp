@@ -3,6 +3,7 @@
 #include "daqloop/testbench/digitizer/examiners.hpp"
 #include "daqloop/testbench/digitizer/recording_plan.hpp"
 #include "daqloop/testbench/digitizer/recording_scale.hpp"
+#include "daqloop/testbench/narrator.hpp"
 
 namespace daqloop::testbench::digitizer {
 namespace {
@@ -42,22 +43,7 @@ class Replay : public sim::digitizer::Signal {
   std::vector<std::size_t> enabled_;
 };
 
-class Narrator : public Examiner {
- public:
-  explicit Narrator(std::vector<std::string> notes) : notes_(std::move(notes)) {}
-  void conclude(Findings& findings) override {
-    findings.notes.insert(findings.notes.end(), notes_.begin(), notes_.end());
-  }
-
- private:
-  std::vector<std::string> notes_;
-};
-
 }  // namespace
-
-std::unique_ptr<Examiner> narrator(std::vector<std::string> notes) {
-  return std::make_unique<Narrator>(std::move(notes));
-}
 
 ParameterTable input_parameters() {
   using P = Parameter;
@@ -91,7 +77,7 @@ Subject recorded_subject(const std::filesystem::path& file, Parameters& paramete
   }
   std::vector<std::string> notes = recording.notes();
   notes.insert(notes.end(), plan.notes.begin(), plan.notes.end());
-  subject.examiners.push_back(narrator(std::move(notes)));
+  subject.examiners.push_back(narrator<Examiner>(std::move(notes)));
   subject.signal = std::make_unique<Replay>(std::move(recording), plan, digitizer);
   return subject;
 }

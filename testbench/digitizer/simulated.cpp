@@ -7,6 +7,7 @@
 #include "daqloop/testbench/digitizer/measured_file.hpp"
 #include "daqloop/testbench/digitizer/simulated_examiners.hpp"
 #include "daqloop/testbench/loop/estimators.hpp"
+#include "daqloop/testbench/narrator.hpp"
 
 namespace daqloop::testbench::digitizer {
 namespace {
@@ -212,7 +213,7 @@ Subject simulated_subject(const Parameters& parameters, const Digitizer& digitiz
   }
   if (wants(kCeres)) subject.examiners.push_back(fit_examiner(experiment));
   if (auto notes = beamline_notes(parameters, digitizer); !notes.empty())
-    subject.examiners.push_back(narrator(std::move(notes)));
+    subject.examiners.push_back(narrator<Examiner>(std::move(notes)));
   return subject;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "daqloop/testbench/digitizer/parameters.hpp"
+#include "daqloop/testbench/loop/acquisition_time.hpp"
 
 namespace daqloop::testbench::digitizer {
 namespace {
@@ -23,7 +24,6 @@ constexpr const char* kStart = "energy.pulse_start_samples";
 constexpr const char* kStop = "energy.pulse_stop_samples";
 
 constexpr Alternative kAlternatives[] = {
-    {"run.acquisition_us", "run.samples"},
     {"threshold.block_ns", "threshold.block_samples", Rounding::power_of_two},
     {"records.consecutive_ns", "records.consecutive_samples"},
     {"records.pre_ns", "records.pre_samples"},
@@ -74,7 +74,7 @@ double samples_of(const Parameters& parameters, const char* name) {
   }
   const double time = parameters.number(name);
   if (time < 0) throw parameters.error(name, "must be 0 or more, or -1 for not used");
-  return (std::string_view(name).ends_with("_us") ? 1e3 : 1) * time /
+  return (std::string_view(name).ends_with("_ms") ? 1e6 : 1) * time /
          digitizer_of(parameters).sample_period_ns;
 }
 
@@ -99,10 +99,10 @@ ParameterTable user_unit_parameters() {
   const auto time = [](const char* name, Owner owner, const std::string& meaning) {
     return Parameter::number(name, owner, kUnused, kUnused, 1e12, meaning + "; -1 for not used.");
   };
-  ParameterTable table;
+  ParameterTable table{
+      acquisition_time_parameter("In the place of run.samples: the nearest number.")};
   for (const auto& [name, target, rounding] : kAlternatives) {
-    const bool is_run = std::string_view(name).starts_with("run.");
-    table.push_back(time(name, is_run ? Owner::run : Owner::board_register,
+    table.push_back(time(name, Owner::board_register,
                          fmt::format("In place of {}{}", target, wording(rounding))));
   }
   table.push_back(
@@ -116,6 +116,10 @@ ParameterTable user_unit_parameters() {
 }
 
 void apply_user_units(Parameters& parameters) {
+  if (!parameters.is_default(kAcquisitionTime)) {
+    stand_in(parameters, kAcquisitionTime, "run.samples",
+             rounded(samples_of(parameters, kAcquisitionTime), Rounding::nearest));
+  }
   for (const auto& [name, target, rounding] : kAlternatives) {
     if (parameters.is_default(name)) continue;
     stand_in(parameters, name, target, rounded(samples_of(parameters, name), rounding));

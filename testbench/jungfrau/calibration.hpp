@@ -1,6 +1,7 @@
 #pragma once
 #include <algorithm>
 
+#include "daqloop/core/quantile.hpp"
 #include "daqloop/testbench/jungfrau/recording.hpp"
 #include "daqloop/testbench/jungfrau/settings.hpp"
 
@@ -52,15 +53,12 @@ void measure_darks(CalibrationJob& job);
 
 /// A quantile of the values that are finite and not 0, in a sample; NaN if there is none.
 template <class Number>
-double typical(const std::vector<Number>& map, std::size_t percent = 50) {
+double typical(const std::vector<Number>& map, double share = 0.5) {
   std::vector<double> sample;
   for (std::size_t pixel = 0; pixel < map.size(); pixel += 61) {
     if (std::isfinite(map[pixel]) && map[pixel] != 0) sample.push_back(map[pixel]);
   }
-  if (sample.empty()) return NAN;
-  const auto middle = sample.begin() + static_cast<std::ptrdiff_t>(sample.size() * percent / 100);
-  std::nth_element(sample.begin(), middle, sample.end());
-  return *middle;
+  return sample.empty() ? NAN : quantile(sample, share);
 }
 
 }  // namespace daqloop::testbench::jungfrau

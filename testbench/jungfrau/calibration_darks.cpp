@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "daqloop/core/quantile.hpp"
 #include "daqloop/kernels/jungfrau/darks.hpp"
 #include "daqloop/testbench/jungfrau/calibration.hpp"
 #include "daqloop/testbench/jungfrau/process.hpp"
@@ -12,12 +13,6 @@ namespace {
 constexpr std::size_t kModulesAtOnce = 8;  // Their sums take memory, and each pass takes time.
 constexpr std::uint64_t kFewFrames = 50;   // A pedestal's error then adds 1% to the noise.
 
-int quantile_of(std::vector<int>& values, std::size_t percent) {
-  const auto place = values.begin() + static_cast<std::ptrdiff_t>(values.size() * percent / 100);
-  std::nth_element(values.begin(), place, values.end());
-  return *place;
-}
-
 // Light shows as pixels that change between frames by far more than noise does. The median change
 // is taken off, since all pixels move together in a run's first frames. The noise is judged by the
 // smallest tenth of the changes, which lie within 1/8 sigma: under light, those are mostly pixels
@@ -26,7 +21,7 @@ class LightWatch {
  public:
   void see(Words frame) {
     constexpr std::size_t kStep = 61;
-    std::vector<int> changes;
+    std::vector<double> changes;
     earlier_.resize(kPixels / kStep + 1, kLostWord);
     for (std::size_t pixel = 0; pixel < kPixels; pixel += kStep) {
       const std::uint16_t before = std::exchange(earlier_[pixel / kStep], frame[pixel]);
@@ -34,13 +29,13 @@ class LightWatch {
         changes.push_back(frame[pixel] - before);
     }
     if (changes.size() < 1000) return;
-    const int common = quantile_of(changes, 50);
-    for (int& change : changes) change = std::abs(change - common);
-    const int four_sigmas = 32 * quantile_of(changes, 10);
+    const double common = quantile(changes, 0.5);
+    for (double& change : changes) change = std::abs(change - common);
+    const int four_sigmas = 32 * static_cast<int>(quantile(changes, 0.1));
     const int limit = std::clamp(four_sigmas, kLeastLimitAdu, kMostLimitAdu);
     limit_adu_ = std::min(limit_adu_, limit);
     lit_ += static_cast<double>(
-        std::ranges::count_if(changes, [&](int change) { return change > limit; }));
+        std::ranges::count_if(changes, [&](double change) { return change > limit; }));
     seen_ += static_cast<double>(changes.size());
   }
 
@@ -149,8 +144,8 @@ void add_run(CalibrationJob& job, Recording& dark, std::vector<ModuleDarks>& mod
 void judge_levels(CalibrationJob& job, const std::vector<float>& pedestals,
                   const std::string& place) {
   const double level = typical(pedestals);
-  const double upper_tail = typical(pedestals, 99) - typical(pedestals, 75);
-  const double lower_tail = typical(pedestals, 25) - typical(pedestals, 1);
+  const double upper_tail = typical(pedestals, 0.99) - typical(pedestals, 0.75);
+  const double lower_tail = typical(pedestals, 0.25) - typical(pedestals, 0.01);
   if (std::isnan(level)) {
     job.doubt(place + ": every pixel of stage 0 is 0 or invalid");
   } else if (level >= 8192) {
@@ -158,7 +153,7 @@ void judge_levels(CalibrationJob& job, const std::vector<float>& pedestals,
   } else if (upper_tail > 1200 && upper_tail > 3 * lower_tail) {
     job.doubt(
         fmt::format("{}: it is not dark: 1% of the pixels lie {:.0f} ADU or more above the median",
-                    place, typical(pedestals, 99) - level));
+                    place, typical(pedestals, 0.99) - level));
   }
 }
 

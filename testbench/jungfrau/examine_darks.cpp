@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "daqloop/core/quantile.hpp"
 #include "daqloop/testbench/jungfrau/simulated.hpp"
 #include "daqloop/testbench/jungfrau/simulated_examiners.hpp"
 
@@ -15,14 +16,6 @@ constexpr double kUnclippedShare = 0.85;
 bool agree(float found, float expected) {
   return std::isnan(expected) ? std::isnan(found)
                               : std::abs(found - expected) <= std::abs(expected) * 0x1p-23F;
-}
-
-double median_of(std::vector<float> values) {
-  std::erase_if(values, [](float value) { return !std::isfinite(value); });
-  if (values.empty()) return NAN;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
 }
 
 // Chernoff's bound on the chance that a measured noise reaches this ratio to the true one.
@@ -100,7 +93,7 @@ void DarkChecks::compare_with_truth(const Calibration& found, const Sensor& sens
 
 // The rules that validate_simulated allows leave only the noisy bit to chance.
 void DarkChecks::judge_mask(const Calibration& found, const Sensor& sensor) {
-  const double threshold_adu = rules_.noisy_ratio * median_of(found.noise_adu[0]);
+  const double threshold_adu = rules_.noisy_ratio * finite_median(found.noise_adu[0]);
   for (std::size_t pixel = 0; pixel < kPixels; ++pixel) {
     const std::uint8_t defect = sensor.defect(pixel);
     const double ratio = threshold_adu / std::sqrt(sensor.response(0, pixel).variance_adu2());

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <numeric>
 
 #include "daqloop/testbench/jungfrau/estimators.hpp"
+#include "daqloop/testbench/stopwatch.hpp"
 
 namespace daqloop::testbench::jungfrau {
 
@@ -40,13 +40,12 @@ void CountTallies::expect(std::size_t module, std::span<const std::uint32_t> pho
 }
 
 void CountTallies::see(std::uint64_t frame, Words words, bool is_last) {
-  using Clock = std::chrono::steady_clock;
   const bool ends_image =
       is_last || (frame + 1) % experiment_.setup.processing.frames_per_image == 0;
   for (Entry& entry : entries_) {
-    const Clock::time_point start = Clock::now();
+    const Stopwatch stopwatch;
     entry.counter->add(frame, words, ends_image);
-    entry.tally.seconds += std::chrono::duration<double>(Clock::now() - start).count();
+    entry.tally.seconds += stopwatch.elapsed_s();
     for (std::size_t module = 0; ends_image && module < image_.size(); ++module)
       tally(entry, module);
   }

@@ -76,12 +76,10 @@ void validate(const SendOptions& options) {
 void refuse_to_displace_inputs(const SendOptions& options, const LivePlan& plan) {
   std::vector<fs::path> inputs = plan.inputs();
   inputs.emplace_back(options.subject);
-  const std::string target = options.write.string();
-  for (const fs::path& input : inputs) {
-    std::error_code absent;
-    if (fs::equivalent(input, target, absent) ||
-        fs::equivalent(input, target + ".previous", absent))
-      throw InputError("--write {}: would replace the input {}", target, input.string());
+  for (const fs::path& taken : {options.write, aside_name(options.write)}) {
+    if (is_among(taken, inputs))
+      throw InputError("--write {}: would replace the input {}", options.write.string(),
+                       taken.string());
   }
 }
 
@@ -97,7 +95,8 @@ void render(LivePlan& plan, kernels::Backend backend, double rate_gbps, Playlist
       });
   set_aside(playlist.file);
   if (fs::exists(playlist.file))
-    throw InputError("--write {0}: exists, and cannot become {0}.previous", playlist.file.string());
+    throw InputError("--write {}: exists, and cannot become {}", playlist.file.string(),
+                     aside_name(playlist.file).string());
   writer.commit();
 }
 

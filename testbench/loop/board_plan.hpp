@@ -37,6 +37,15 @@ std::filesystem::path build_planned(const BoardPlan& plan, const Trial& trial, R
 ParameterTable framing_parameters();
 void validate_framing(const Parameters& parameters);
 
+/// A model's settings, with the stream and the first numbers that the registers get.
+template <class Settings>
+Settings numbered(const Parameters& parameters, Settings settings) {
+  settings.stream = parameters.integer_as<std::uint16_t>("board.stream");
+  settings.first_frame = parameters.integer_as<std::uint32_t>("board.first_frame");
+  settings.first_sequence = parameters.integer_as<std::uint32_t>("board.first_sequence");
+  return settings;
+}
+
 struct RtlParameter {
   const char* name;
   const char* rtl_name;

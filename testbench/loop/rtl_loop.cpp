@@ -19,7 +19,6 @@ void start(Lockstep& loop, BoardPlan plan, const reference::Station& board) {
     plan.after_reset.push_back({address, 0});
   for (std::uint32_t address = kItemsSent; address <= kFifoHighWater; address += 4)
     plan.after_reset.push_back({address, 0});
-  plan.after_reset.push_back({kResendCycles, kDefaultResendCycles});
   loop.start(plan, {{board, kHostStation}});
   loop.step_until(
       [&] {

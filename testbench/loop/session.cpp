@@ -153,7 +153,7 @@ void BoardSession::start(const BoardPlan& plan, const std::vector<LinkEnds>& lin
 void BoardSession::expect_reset_values(const BoardPlan& plan, std::uint32_t links) {
   using namespace registers;
   std::vector<RegisterWrite> values = {{kControl, 0}, {kStatus, 0}};
-  if (plan.resend_cycles != 0) values.push_back({kResendCycles, 156'250});
+  if (plan.resend_cycles != 0) values.push_back({kResendCycles, kDefaultResendCycles});
   for (std::uint32_t base = 0; base < links * kLinkStride; base += kLinkStride) {
     for (std::uint32_t word = 0; word < 8; ++word)
       values.push_back({base + kLocalStation + 4 * word, 0});

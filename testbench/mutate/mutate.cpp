@@ -1,7 +1,6 @@
 #include "daqloop/testbench/mutate/mutate.hpp"
 
 #include <algorithm>
-#include <chrono>
 
 #include "daqloop/testbench/commands/common.hpp"
 #include "daqloop/testbench/commands/plan.hpp"
@@ -10,6 +9,7 @@
 #include "daqloop/testbench/output/folder.hpp"
 #include "daqloop/testbench/output/render.hpp"
 #include "daqloop/testbench/release/revisions.hpp"
+#include "daqloop/testbench/stopwatch.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -121,7 +121,7 @@ Result blank_result(const Subject& subject, std::uint64_t seed) {
 
 bool mutate(std::vector<fs::path> paths, const MutationOptions& wanted, const Options& options,
             const Chains& chains) {
-  const auto started = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   if (!wanted.lists_only) set_aside_verdict(options.out);
   refuse_contradictions(wanted, options);
   std::vector<Case> cases = plan_cases(std::move(paths), options, chains);
@@ -174,8 +174,7 @@ bool mutate(std::vector<fs::path> paths, const MutationOptions& wanted, const Op
   result.findings.metrics = {{"mutants_possible", possible},
                              {"runs", trials.count_run()},
                              {"runs_resumed", trials.count_recalled()}};
-  result.wall_time_s =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+  result.wall_time_s = stopwatch.elapsed_s();
   const std::string score =
       summarize(campaign.verdicts(), wanted.minimum_percent.value_or(0), outcome);
   show(escapes_of(campaign.verdicts()));

@@ -55,13 +55,11 @@ sim::optical::BusSettings bus_settings(const Parameters& parameters, const Subje
 
 BoardSettings board_settings(const Parameters& parameters, const Subject& subject) {
   const auto word = [&](const char* name) { return parameters.integer_as<std::uint32_t>(name); };
-  return {.rows = static_cast<std::uint32_t>(subject.rows),
-          .columns = static_cast<std::uint32_t>(subject.columns),
-          .pixel_bits = static_cast<std::uint32_t>(subject.bits),
-          .pixels_per_datagram = word("board.pixels_per_datagram"),
-          .stream = parameters.integer_as<std::uint16_t>("board.stream"),
-          .first_frame = word("board.first_frame"),
-          .first_sequence = word("board.first_sequence")};
+  return numbered(parameters,
+                  BoardSettings{.rows = static_cast<std::uint32_t>(subject.rows),
+                                .columns = static_cast<std::uint32_t>(subject.columns),
+                                .pixel_bits = static_cast<std::uint32_t>(subject.bits),
+                                .pixels_per_datagram = word("board.pixels_per_datagram")});
 }
 
 BoardPlan board_plan(const Parameters& parameters, const BoardSettings& board) {

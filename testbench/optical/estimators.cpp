@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 #include <map>
 #include <optional>
@@ -10,15 +9,10 @@
 #include "daqloop/testbench/loop/estimators.hpp"
 #include "daqloop/testbench/optical/simulated_examiners.hpp"
 #include "daqloop/testbench/optical/yardstick.hpp"
+#include "daqloop/testbench/stopwatch.hpp"
 
 namespace daqloop::testbench::optical {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 // In the order of kQuantities. A Ceres fit gives the first two.
 enum Quantity : std::uint8_t { kActivation, kRise, kApd50, kApd80, kVelocity };
@@ -114,7 +108,7 @@ struct Estimate {
 
 // The aligned filter runs again too, so that all are timed alike.
 Estimate mapped(const std::string& estimator, const Observation& seen, const TrueBeats& truth) {
-  const Clock::time_point start = Clock::now();
+  const Stopwatch stopwatch;
   std::optional<VideoStore> filtered;
   if (estimator != "raw") {
     host::optical::VideoFilter::Plan plan = seen.filter;
@@ -125,7 +119,7 @@ Estimate mapped(const std::string& estimator, const Observation& seen, const Tru
   std::vector<Beat> beats;
   host::optical::map_beats(filtered ? *filtered : seen.raw, seen.mask, seen.maps, seen.room,
                            [&](const Beat& beat) { beats.push_back(beat); });
-  const double seconds = seconds_since(start);
+  const double seconds = stopwatch.elapsed_s();
   return {.values = truth.values_in(beats), .seconds = seconds};
 }
 
@@ -133,14 +127,14 @@ Estimate mapped(const std::string& estimator, const Observation& seen, const Tru
 Estimate fitted(const VideoStore& video, const Observation& seen, const TrueBeats& truth) {
   Estimate estimate{.values = truth.values_in(seen.beats), .quantities = kRise + 1};
   const UpstrokeFitter fitter(seen);
-  const Clock::time_point start = Clock::now();
+  const Stopwatch stopwatch;
   for (std::size_t index = 0; index < estimate.values.size(); ++index) {
     Values& values = estimate.values[index];
     const UpstrokeFitter::Fit fit =
         fitter.fit(video, truth.entries()[index].pixel, values[kActivation]);
     values = {fit.activation_ms, fit.rise_ms};
   }
-  estimate.seconds = seconds_since(start);
+  estimate.seconds = stopwatch.elapsed_s();
   return estimate;
 }
 

@@ -4,6 +4,7 @@
 
 #include "daqloop/formats/optical/tiff_writer.hpp"
 #include "daqloop/testbench/interruptions.hpp"
+#include "daqloop/testbench/output/folder.hpp"
 
 namespace daqloop::testbench::optical {
 namespace {
@@ -187,17 +188,11 @@ void set_aside_tiff(const fs::path& folder, const std::vector<fs::path>& inputs)
     if (name.starts_with(fmt::format(".{}.", kTiffName)) && name.ends_with(".partial"))
       fs::remove(entry, absent);  // A run that was killed left it.
   }
-  const auto is_input = [&](const fs::path& file) {
-    return std::any_of(inputs.begin(), inputs.end(),
-                       [&](const fs::path& input) { return fs::equivalent(input, file, absent); });
-  };
   const fs::path file = folder / kTiffName;
   std::string stamp;
   std::ifstream(folder / kTiffStamp) >> stamp;
-  if (stamp != stamp_of(file) || is_input(file)) return;
-  fs::path previous = file;
-  while (is_input(previous += ".previous")) continue;
-  fs::rename(file, previous, absent);
+  if (stamp != stamp_of(file) || is_among(file, inputs)) return;
+  fs::rename(file, aside_name(file, inputs), absent);
   fs::remove(folder / kTiffStamp, absent);
 }
 

@@ -32,7 +32,7 @@ void remove_unfinished(const fs::path& folder) {
 }  // namespace
 
 fs::path DataFiles::claim(const fs::path& folder) {
-  holds_input_[folder] = is_input(folder / kData);
+  holds_input_[folder] = is_among(folder / kData, inputs_);
   remove_unfinished(folder);
   if (holds_input_[folder]) return folder / kWaiting;
   set_aside(folder / kData);
@@ -46,7 +46,7 @@ void DataFiles::settle(bool complete) {
       if (complete || fs::exists(folder / kWaiting)) set_aside(file);
       if (fs::exists(folder / kWaiting)) fs::rename(folder / kWaiting, file);
     } else if (complete && fs::exists(file)) {
-      const fs::path previous = previous_of(file);
+      const fs::path previous = aside_name(file, inputs_);
       const std::vector<fs::path> parts = formats::hdf5_sources(previous);
       std::error_code ignored;
       if (fs::remove(previous, ignored)) remove_parts(folder, parts);
@@ -58,20 +58,8 @@ std::string DataFiles::part_name(std::size_t rank, const std::string& launch) {
   return fmt::format("{}{}-{}.h5", kPartPrefix, rank, launch);
 }
 
-bool DataFiles::is_input(const fs::path& file) const {
-  std::error_code absent;
-  return std::any_of(inputs_.begin(), inputs_.end(),
-                     [&](const fs::path& input) { return fs::equivalent(input, file, absent); });
-}
-
-fs::path DataFiles::previous_of(fs::path file) const {
-  file = aside_name(file);
-  while (is_input(file)) file += ".previous";
-  return file;
-}
-
 void DataFiles::set_aside(const fs::path& file) const {
-  const fs::path previous = previous_of(file);
+  const fs::path previous = aside_name(file, inputs_);
   std::vector<fs::path> orphans = formats::hdf5_sources(previous);
   std::error_code absent;
   fs::rename(file, previous, absent);
@@ -84,7 +72,7 @@ void DataFiles::remove_parts(const fs::path& folder, const std::vector<fs::path>
   for (const fs::path& name : names) {
     const bool is_ours = !name.has_parent_path() && name.string().starts_with(kPartPrefix);
     std::error_code ignored;
-    if (is_ours && !is_input(folder / name)) fs::remove(folder / name, ignored);
+    if (is_ours && !is_among(folder / name, inputs_)) fs::remove(folder / name, ignored);
   }
 }
 

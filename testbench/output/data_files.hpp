@@ -25,8 +25,6 @@ class DataFiles {
   static std::string part_name(std::size_t rank, const std::string& launch);
 
  private:
-  [[nodiscard]] bool is_input(const std::filesystem::path& file) const;
-  [[nodiscard]] std::filesystem::path previous_of(std::filesystem::path file) const;
   void set_aside(const std::filesystem::path& file) const;
   void remove_parts(const std::filesystem::path& folder,
                     const std::vector<std::filesystem::path>& names) const;

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include <iomanip>
+#include <list>
 #include <sstream>
 
-#include <list>
 #include "daqloop/core/files.hpp"
 #include "daqloop/formats/hdf5.hpp"
 #include "daqloop/testbench/comparison.hpp"
@@ -39,12 +39,6 @@ void list_side_files(const fs::path& folder, const SideFiles& files) {
   if (!files.empty()) write_file(folder / kSideFileList, list.str());
 }
 
-bool is_among(const fs::path& file, const std::vector<fs::path>& inputs) {
-  std::error_code absent;
-  return std::ranges::any_of(
-      inputs, [&](const fs::path& input) { return fs::equivalent(input, file, absent); });
-}
-
 void refuse_to_replace(const fs::path& file, const std::vector<fs::path>& inputs) {
   for (const fs::path& taken : {file, aside_name(file)}) {
     if (is_among(taken, inputs))
@@ -72,6 +66,12 @@ bool is_unfinished(const Outcome& outcome) {
 
 }  // namespace
 
+bool is_among(const fs::path& file, const std::vector<fs::path>& inputs) {
+  std::error_code absent;
+  return std::ranges::any_of(
+      inputs, [&](const fs::path& input) { return fs::equivalent(input, file, absent); });
+}
+
 void prepare_output(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
@@ -84,6 +84,12 @@ fs::path aside_name(const fs::path& file) {
   if (folder.parent_path().filename() == "cases") folder = folder.parent_path().parent_path();
   std::error_code absent;
   return file.string() + (exists(folder / kUnfinishedMark, absent) ? ".unfinished" : ".previous");
+}
+
+fs::path aside_name(const fs::path& file, const std::vector<fs::path>& inputs) {
+  fs::path name = aside_name(file);
+  while (is_among(name, inputs)) name += ".previous";
+  return name;
 }
 
 void set_aside(const fs::path& file) {

@@ -6,12 +6,18 @@
 
 namespace daqloop::testbench {
 
+/// Under whatever name.
+bool is_among(const std::filesystem::path& file, const std::vector<std::filesystem::path>& inputs);
+
 /// Makes the folder. Throws InputError if it cannot be written to, so that no work is wasted.
 void prepare_output(const std::filesystem::path& folder);
 
 /// NAME.previous; or NAME.unfinished after a run that did not end, whose files must not push out
 /// those of the last whole one.
 std::filesystem::path aside_name(const std::filesystem::path& file);
+/// The same, made longer until it is none of `inputs`.
+std::filesystem::path aside_name(const std::filesystem::path& file,
+                                 const std::vector<std::filesystem::path>& inputs);
 /// Renames a file of an earlier run to that, so that it is neither lost nor taken for new.
 void set_aside(const std::filesystem::path& file);
 /// Does so for the files that hold a verdict: if this run fails early, no old pass stands for it.

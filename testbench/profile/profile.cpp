@@ -14,6 +14,7 @@
 #include "daqloop/testbench/profile/slowdown.hpp"
 #include "daqloop/testbench/profile/socket_profile.hpp"
 #include "daqloop/testbench/profile/subject.hpp"
+#include "daqloop/testbench/stopwatch.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -78,7 +79,7 @@ class Profiler {
 
   void profile(const Subject& subject, const Baseline::Case* before, Result& result,
                report::Section& section) const {
-    const double started_s = kernels::steady_s();
+    const Stopwatch stopwatch;
     show(fmt::format("\n== {} ==\n", result.name));
     Findings findings = machine_;
     Sheet sheet(findings, section);
@@ -93,7 +94,7 @@ class Profiler {
       check_slowdown(*before, findings, wanted_.allowed_slowdown_percent, sheet);
     findings.text_files["timeline.json"] = timeline.to_json();
     result.findings = std::move(findings);
-    result.wall_time_s = kernels::steady_s() - started_s;
+    result.wall_time_s = stopwatch.elapsed_s();
     show('\n' + to_text(result, false));
   }
 

@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <chrono>
-
 #include "daqloop/testbench/cluster/cluster.hpp"
 #include "daqloop/testbench/commands/common.hpp"
 #include "daqloop/testbench/output/folder.hpp"
 #include "daqloop/testbench/output/render.hpp"
 #include "daqloop/testbench/release/revisions.hpp"
 #include "daqloop/testbench/replay/command.hpp"
+#include "daqloop/testbench/stopwatch.hpp"
 #include "daqloop/testbench/sweep/owned_files.hpp"
 #include "daqloop/testbench/sweep/reduction.hpp"
 #include "daqloop/testbench/sweep/work.hpp"
@@ -143,7 +142,7 @@ Result result_of(const Plan& plan, const Reduction& whole, const Options& option
 
 bool run_here(const fs::path& file, const SweepOptions& wanted, const Options& options,
               const Chains& chains) {
-  const auto started = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   if (!wanted.dry_run) set_aside_verdict(options.out);
   const Study study = read_study(file, wanted, options, chains);
   Presenter presenter(study.presentation, options.out);
@@ -180,8 +179,7 @@ bool run_here(const fs::path& file, const SweepOptions& wanted, const Options& o
   show(to_text(result, false));
   for (const std::string& note : result.findings.notes) show(fmt::format("      {}\n", note));
   result.findings.notes.insert(result.findings.notes.begin(), fidelity_text(plan));
-  result.wall_time_s =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+  result.wall_time_s = stopwatch.elapsed_s();
   note_revisions(outcome);
   show(presenter.finish(outcome));
   if (whole.first_failure) {  // One that is still there has been edited.

@@ -3,20 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "daqloop/core/random.hpp"
 #include "daqloop/testbench/interruptions.hpp"
 #include "daqloop/testbench/runner.hpp"
+#include "daqloop/testbench/stopwatch.hpp"
 
 namespace daqloop::testbench::sweep {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 // One line that is rewritten on a terminal, and a line a minute in a batch job's log.
 class Progress {
@@ -30,9 +24,9 @@ class Progress {
 
   void advance() {
     ++ended_;
-    if (seconds_since(shown_) < (is_terminal_ ? 0.2 : 60)) return;
-    shown_ = Clock::now();
-    const double each_s = seconds_since(started_) / static_cast<double>(ended_);
+    if (shown_.elapsed_s() < (is_terminal_ ? 0.2 : 60)) return;
+    shown_ = Stopwatch();
+    const double each_s = started_.elapsed_s() / static_cast<double>(ended_);
     fmt::print(stderr, "{}{} of {} cases, about {} left{}", is_terminal_ ? "\r\033[K" : "", ended_,
                planned_, duration_text(each_s * static_cast<double>(planned_ - ended_)),
                is_terminal_ ? "" : "\n");
@@ -42,8 +36,8 @@ class Progress {
   std::size_t planned_;
   std::size_t ended_ = 0;
   bool is_terminal_ = isatty(STDERR_FILENO) != 0;
-  Clock::time_point started_ = Clock::now();
-  Clock::time_point shown_ = started_;
+  Stopwatch started_;
+  Stopwatch shown_;
 };
 
 }  // namespace
@@ -135,16 +129,16 @@ double Work::time_cases(std::size_t begin, std::size_t end, const Chains& chains
   if (count == 0) return 0;
 
   Moments seconds;
-  const Clock::time_point started = Clock::now();
+  const Stopwatch stopwatch;
   std::size_t taken = 0;
   const auto next = [&]() -> std::optional<Job> {
     const double patience_s = taken < kFewest ? 5 * kPatienceS : kPatienceS;
-    if (taken == sample.size() || taken > seconds.count() || seconds_since(started) > patience_s)
+    if (taken == sample.size() || taken > seconds.count() || stopwatch.elapsed_s() > patience_s)
       return std::nullopt;
     const Slot slot = plan_.slot(sample[taken++]);
     const Texts lacking = progress_of(slot).second;
-    return Job{plan_.case_of(slot, lacking), [&, lacking, handed = Clock::now()](Result result) {
-                 seconds.add(seconds_since(handed));
+    return Job{plan_.case_of(slot, lacking), [&, lacking, handed = Stopwatch()](Result result) {
+                 seconds.add(handed.elapsed_s());
                  if (lacking == plan_.estimators()) seen(record_of(std::move(result), lacking));
                }};
   };

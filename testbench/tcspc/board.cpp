@@ -10,11 +10,9 @@ sim::BoardRecipe board_recipe() {
 
 BoardSettings board_settings(const Parameters& parameters) {
   const auto word = [&](const char* name) { return parameters.integer_as<std::uint32_t>(name); };
-  return {.stream = parameters.integer_as<std::uint16_t>("board.stream"),
-          .readings_per_datagram = word("board.readings_per_datagram"),
-          .readings_per_frame = word("board.readings_per_frame"),
-          .first_frame = word("board.first_frame"),
-          .first_sequence = word("board.first_sequence")};
+  return numbered(parameters,
+                  BoardSettings{.readings_per_datagram = word("board.readings_per_datagram"),
+                                .readings_per_frame = word("board.readings_per_frame")});
 }
 
 BoardPlan board_plan(const Parameters& parameters, const BoardSettings& board) {

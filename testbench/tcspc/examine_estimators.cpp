@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <ctime>
 
+#include "daqloop/testbench/stopwatch.hpp"
 #include "daqloop/testbench/tcspc/examiners.hpp"
 #include "daqloop/testbench/tcspc/reference_fit.hpp"
 
@@ -9,13 +9,6 @@ namespace {
 
 using kernels::tcspc::kBins;
 using reference::tcspc::Estimate;
-
-// This thread's CPU time, which a busy machine leaves alone. A GPU's work needs the wall clock.
-double clock_s(bool waits_for_gpu) {
-  timespec now{};
-  clock_gettime(waits_for_gpu ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID, &now);
-  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
-}
 
 std::vector<Estimate> fit_in_kernels(const FitSettings& settings, kernels::Backend backend,
                                      std::span<const std::uint32_t> histograms) {
@@ -63,11 +56,11 @@ class EstimatorExaminer : public Examiner {
     for (const Contender& contender : contest_.contenders) {
       const bool in_kernels = contender.solver == Contender::Solver::kernels;
       const bool on_gpu = in_kernels && contest_.backend == kernels::Backend::cuda;
-      const double started_s = clock_s(on_gpu);
+      const Stopwatch stopwatch(on_gpu ? Stopwatch::Kind::wall : Stopwatch::Kind::this_thread);
       const std::vector<Estimate> found =
           in_kernels ? fit_in_kernels(contender.fit, contest_.backend, histograms_)
                      : fit_in_ceres(contender, histograms_);
-      seconds_[contender.name] += clock_s(on_gpu) - started_s;
+      seconds_[contender.name] += stopwatch.elapsed_s();
       for (std::size_t index = 0; index < found.size(); ++index)
         tally(contender, found[index], contender.targets[index], readings[index]);
     }

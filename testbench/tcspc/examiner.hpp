@@ -31,7 +31,7 @@ struct FrameView {
 class Examiner {
  public:
   virtual ~Examiner() = default;
-  virtual void examine(const FrameView& frame) = 0;
+  virtual void examine(const FrameView& /*frame*/) {}
   virtual void conclude(Findings& findings) = 0;
 };
 

@@ -6,6 +6,7 @@
 #include "daqloop/kernels/tcspc/processor.hpp"
 #include "daqloop/sim/tcspc/router.hpp"
 #include "daqloop/testbench/foreign/parameters.hpp"
+#include "daqloop/testbench/loop/acquisition_time.hpp"
 #include "daqloop/testbench/loop/board_plan.hpp"
 #include "daqloop/testbench/loop/parameters.hpp"
 #include "daqloop/testbench/tcspc/camera_response.hpp"
@@ -28,8 +29,7 @@ ParameterTable source_parameters() {
   ParameterTable table{
       P::number("run.frames", run, 2, 0.001, 1e9,
                 "How long a scene is simulated. A fraction leaves the last frame short."),
-      P::number(
-          "run.acquisition_ms", run, 0, 0, 1e6,
+      acquisition_time_parameter(
           "The camera runs for this long and gives one frame, in place of frames of a set size."),
       P::number("source.laser_mhz", source, 80, 1, 150,
                 "The laser's rate, and the board's clock. The 16384 bins span one period."),

@@ -3,6 +3,7 @@
 #include "daqloop/reference/tcspc/board_model.hpp"
 #include "daqloop/reference/tcspc/counting.hpp"
 #include "daqloop/sim/tcspc/camera.hpp"
+#include "daqloop/testbench/narrator.hpp"
 #include "daqloop/testbench/tcspc/camera_response.hpp"
 #include "daqloop/testbench/tcspc/estimator_targets.hpp"
 #include "daqloop/testbench/tcspc/examiners.hpp"
@@ -19,19 +20,6 @@ using sim::tcspc::kPixels;
 // The reference gives as many readings as the run, so its noise alone would widen the error of the
 // pixels' mean by sqrt(2); the rest is for a reference whose lifetime suits the period less well.
 constexpr double kCalibrationFactor = 2;
-
-// Passes on what a reader had to assume.
-class Notes : public Examiner {
- public:
-  explicit Notes(Texts notes) : notes_(std::move(notes)) {}
-  void examine(const FrameView& /*frame*/) override {}
-  void conclude(Findings& findings) override {
-    findings.notes.insert(findings.notes.end(), notes_.begin(), notes_.end());
-  }
-
- private:
-  Texts notes_;
-};
 
 // The same instrument looking at a sample of one lifetime, with all pixels summed.
 std::vector<std::uint32_t> measure_reference(sim::tcspc::Scene scene, double lifetime_ns,
@@ -108,8 +96,7 @@ Subject simulated_subject(const Parameters& parameters, kernels::Backend backend
     subject.examiners.push_back(picture_examiner(fit, bin_width_ns, &scene));
   for (const char* key : {"source.response", "fit.response"}) {
     if (!parameters.is_default(key))
-      subject.examiners.push_back(
-          std::make_unique<Notes>(camera_response(parameters, key).warnings));
+      subject.examiners.push_back(narrator<Examiner>(camera_response(parameters, key).warnings));
   }
   add_contest(parameters, std::move(contenders), lit, bin_width_ns, backend, subject);
   return subject;

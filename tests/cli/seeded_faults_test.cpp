@@ -50,6 +50,8 @@ INSTANTIATE_TEST_SUITE_P(
         SeededFault{"HighWaterStuck", "stream/cdc_fifo.sv", "dst_level_o = 16'(level_q)",
                     "dst_level_o = 16'(level_q != '0)", "link.rate_gbps=5", "fifo_high_water",
                     "is 1"},
+        SeededFault{"ResendTimeResetWrongly", "net/net_run_registers.sv", "32'd156_250",
+                    "32'd156_251", "run.seed=1", "registers", "0x114"},
         SeededFault{"FirstFrameIgnored", "tcspc/tcspc_framer.sv",
                     "if (set_frame_i) frame_o <= set_value_i;", "", "board.first_frame=5",
                     "registers", "0x118"}),

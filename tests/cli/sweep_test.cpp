@@ -126,7 +126,7 @@ TEST_F(Sweep, AnExtendedStudyComputesOnlyWhatIsNewAndEqualsAFreshOne) {
 TEST_F(Sweep, AFastStudyFailsIfTheRtlDiffersAndLeavesACaseToReplay) {
   write("s.toml", R"(chain = "digitizer"
 rtl_points = 1
-set.run.acquisition_us = 100
+set.run.acquisition_ms = 0.1
 set.check.physics = false
 axis = [{parameter = "source.noise_codes", values = [4, 8]}]
 )");

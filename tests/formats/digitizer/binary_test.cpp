@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "daqloop/core/random.hpp"
-#include "daqloop/formats/hdf5.hpp"
 #include "formats/digitizer/files.hpp"
+#include "formats/hdf5_files.hpp"
 
 namespace daqloop::formats::digitizer {
 namespace {

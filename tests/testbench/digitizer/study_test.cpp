@@ -31,7 +31,7 @@ Findings run(Values values) {
                       {"check.physics", false},
                       {"run.pictures", false},
                       {"run.estimators", "firmware"}});
-  if (!values.contains("run.acquisition_us")) values.try_emplace("run.samples", 1e6);
+  if (!values.contains("run.acquisition_ms")) values.try_emplace("run.samples", 1e6);
   Case planned{.chain = "digitizer"};
   for (const auto& [name, value] : values) planned.settings[name] = {value, "test"};
   return run_case(planned, {chain()}).findings;
@@ -205,7 +205,7 @@ TEST(DigitizerStudy, ClippedPulsesAndUnreportedPeriodsAreFailedFits) {
 
 TEST(DigitizerStudy, KeysInTimeStandForThoseInSamples) {
   const Values board{{"board.mode", "energy"}, {"board.sample_rate_mhz", 1000.0}};
-  const Findings timed = run(board + Values{{"run.acquisition_us", 50.0},
+  const Findings timed = run(board + Values{{"run.acquisition_ms", 0.05},
                                             {"source.pulse_rate_hz", 8e6},
                                             {"energy.period_ns", 125.0},
                                             {"energy.delay_ns", 100.2},
