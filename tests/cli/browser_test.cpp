@@ -1,5 +1,4 @@
-#include <sstream>
-
+#include "cli/browser.hpp"
 #include "cli/program.hpp"
 
 namespace daqloop::test {
@@ -16,47 +15,12 @@ class Browser : public Program {
     if (!find_program("chromium")) GTEST_SKIP() << "needs chromium";
   }
 
-  struct Seen {
-    std::size_t figures = 0;
-    std::vector<std::string> faults;
-  };
-
-  // Of daqloop-out/report.html. No name resolves, so the browser itself reaches nothing either.
-  [[nodiscard]] Seen open_report() const {
-    write("daqloop-out/inspect.html", read_file("tests/cli/inspect_report.html"));
-    const CommandResult result =
-        run_command({"chromium", "--headless", "--no-sandbox", "--disable-gpu",
-                     "--disable-dev-shm-usage", "--disable-background-networking",
-                     "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND",
-                     "--user-data-dir=" + (temporary_.path() / "profile").string(),
-                     "--allow-file-access-from-files", "--enable-logging=stderr", "--dump-dom",
-                     "file://" + (folder_ / "daqloop-out/inspect.html").string()});
-    EXPECT_THAT(result.output, HasSubstr("\ninspected\n"));
-    Seen seen;
-    std::istringstream lines(result.output);
-    for (std::string line; std::getline(lines, line);) {
-      seen.figures += line.starts_with("figure: ") ? 1 : 0;
-      // The console has script errors, and whatever the page's own policy blocks.
-      if (line.starts_with("fault: ") || line.find(":CONSOLE") != std::string::npos)
-        seen.faults.push_back(line);
-      if (line.starts_with("axis: ") && !has_unit(line)) seen.faults.push_back("no unit: " + line);
-    }
-    return seen;
-  }
+  [[nodiscard]] Seen open_report() const { return seen_in_browser(folder_ / "daqloop-out"); }
 
   void expect_sound_report() const {
     const Seen seen = open_report();
     EXPECT_GT(seen.figures, 0);
     EXPECT_THAT(seen.faults, IsEmpty());
-  }
-
- private:
-  // In brackets, or else it says what it counts.
-  static bool has_unit(const std::string& label) {
-    return testing::Value(
-        label,
-        testing::ContainsRegex("\\(.+\\)$|: (Row|Column|Stage|Workload|Count|Place in the train)$|"
-                               "[Rr]eadings|[Pp]hotons|counts|Frames in| ratio$"));
   }
 };
 
@@ -93,6 +57,13 @@ TEST_F(Browser, ShowsAProfileAndARunWithAFailure) {
   write("lossy.toml", "link.loss_percent = 20\n" + read("small.toml"));
   daqloop(1, {"regress", "small.toml", "lossy.toml"});
   expect_sound_report();
+}
+
+TEST_F(Browser, ShowsCoverageAndMutants) {
+  daqloop(0, {"regress", "small.toml", "--coverage"});
+  expect_sound_report();
+  daqloop(0, {"mutate", "small.toml", "--module=tcspc_packer", "--sample=2"});
+  EXPECT_THAT(open_report().faults, IsEmpty());
 }
 
 TEST_F(Browser, ShowsHostileNamesAsText) {

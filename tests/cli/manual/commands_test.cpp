@@ -1,4 +1,5 @@
 #include <cmath>
+#include "cli/browser.hpp"
 #include "cli/live/live.hpp"
 #include "cli/manual/pages.hpp"
 #include "formats/jungfrau/run_files.hpp"
@@ -162,6 +163,10 @@ class Manual : public Live {
     const CommandResult result = run_command(join({program()}, command), folder_);
     EXPECT_LE(result.status, may_fail ? 1 : 0) << result.output;
     EXPECT_GE(result.status, 0);
+    if (command[0] != "process" || has(command, "--help") || !find_program("chromium")) return;
+    const auto out = std::ranges::find(command, "--out");
+    EXPECT_THAT(seen_in_browser(folder_ / (out != command.end() ? out[1] : "daqloop-out")).faults,
+                testing::IsEmpty());
   }
 
   // With the other half beside it. A sender at a set rate may lose data on a busy machine.
