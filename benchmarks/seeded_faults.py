@@ -34,28 +34,28 @@ FAULTS = [
         "carry",
         "net/udp_header_insert.sv",
         {"16'(net_pkg::fold(ip_sum_q))": "16'(ip_sum_q)"},
-        "tcspc/full-rate",
+        "tcspc/tcspc-full-rate",
         r"ethernet_ip_udp: .*IP checksum .* a carry had not been folded",
     ),
     Fault(
         "byte-enables",
         "net/eth_fcs_append.sv",
         {"keep_of(bytes_q - 4'd4)": "keep_of(bytes_q - 4'd3)"},
-        "tcspc/standard-mtu",
+        "tcspc/tcspc-standard-mtu",
         r"ethernet_ip_udp: .*the last beat's tkeep enables",
     ),
     Fault(
         "stall",
         "net/eth_fcs_append.sv",
         {"    if (in_ready_o) begin": "    else out_data_o <= data_q;\n    if (in_ready_o) begin"},
-        "tcspc/link-faults",
+        "tcspc/tcspc-link-faults",
         r"board_assertions: .*eth_tx of link 0: .* changed while stalled",
     ),
     Fault(
         "full-flag",
         "stream/cdc_fifo.sv",
         {"assign src_ready_o =": "always_ff @(posedge src_clk_i) src_ready_o <="},
-        "tcspc/overflow",
+        "tcspc/tcspc-overflow",
         r"rtl_bytes: .*due 7680 bytes later.* full FIFO",  # 512 entries of 15 bytes.
     ),
     Fault(
@@ -66,14 +66,14 @@ FAULTS = [
             "from_gray ^ from_gray >> shift": "gray",
             "3 << (Bits - 1)": "1 << Bits",
         },
-        "tcspc/full-rate",
+        "tcspc/tcspc-full-rate",
         r"fifo_high_water: .*a pointer was misread",
     ),
     Fault(
         "resend",
         "net/net_resender.sv",
         {">= 33'(resend_cycles_i)": "== '1"},
-        "tcspc/link-faults",
+        "tcspc/tcspc-link-faults",
         r"completed: .*waiting for every end of frame to be resent",
     ),
     # Our RTL has no signed compare, so its arithmetic shift is first written with one.
@@ -109,7 +109,7 @@ FAULTS = [
         "reset",
         "net/net_run_registers.sv",
         {"{frames_q, resent_q} <= '0": "resent_q <= '0"},
-        "tcspc/standard-mtu",
+        "tcspc/tcspc-standard-mtu",
         r"registers: .*0x150 reads .* straight after a reset",
     ),
 ]

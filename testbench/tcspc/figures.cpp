@@ -138,7 +138,7 @@ report::Plot phasor_figure(std::string title, const FitSettings& settings,
         reference::tcspc::ideal_phasor(-1 / lifetime_bins, bins, settings.period_bins);
     add_point(curve, point.real(), point.imag());
   }
-  report::Panel panel{{"s"}};
+  report::Panel panel{{"s (sine part)"}};
   if (pixels.size() > 1) {
     report::Series cloud{.name = "Pixels", .mark = report::Mark::points};
     for (const Fit& fit : pixels) add_point(cloud, fit.phasor_g, fit.phasor_s);
@@ -147,7 +147,7 @@ report::Plot phasor_figure(std::string title, const FitSettings& settings,
   panel.series.push_back(std::move(curve));
   panel.series.push_back(
       {"Summed decay", {summed.phasor_g}, {summed.phasor_s}, report::Mark::points});
-  return {std::move(title), {"g"}, {std::move(panel)}};
+  return {std::move(title), {"g (cosine part)"}, {std::move(panel)}};
 }
 
 }  // namespace daqloop::testbench::tcspc

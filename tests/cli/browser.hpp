@@ -18,7 +18,7 @@ inline bool has_unit(const std::string& label) {
   return testing::Value(
       label,
       testing::ContainsRegex("\\(.+\\)$|: (Row|Column|Stage|Workload|Count|Place in the train)$|"
-                             "[Rr]eadings|[Pp]hotons|counts|Frames in| ratio$"));
+                             "[Rr]eadings|[Pp]hotons|[Cc]ounts|Frames in| ratio$"));
 }
 
 // Of the folder's report.html. No name resolves, so the browser itself reaches nothing either.

@@ -57,7 +57,7 @@ class Manual : public Live {
     fs::remove(folder_ / "optical.toml");
     for (const char* name : {"pattern.toml", "my-scenarios/a.toml", "scenarios/a.toml"})
       write(name, kSmall);
-    write("scenarios/tcspc/full-rate.toml", kSmall);
+    write("scenarios/tcspc/tcspc-full-rate.toml", kSmall);
     for (const char* name : {"photons.toml", "study.toml"})
       write(name, example_of("docs/studies.md"));
     write("waivers.toml", "format_version = 1\n");
