@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
 daqloop_module(cli PRECOMPILE USES testbench PRIVATE CLI11::CLI11 EXCLUDE "/cli/main.cpp$")
+daqloop_optimize_lightly(.)
 add_executable(daqloop main.cpp)
 target_link_libraries(daqloop PRIVATE daqloop_cli)

@@ -33,6 +33,15 @@ function(daqloop_module name)
   endif()
 endfunction()
 
+# The .cpp files in these folders only direct the work, and compile a fifth sooner like this.
+function(daqloop_optimize_lightly)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources ${patterns})
+  if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT DAQLOOP_FUZZ)
+    set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -O1)
+  endif()
+endfunction()
+
 function(daqloop_link_folder target link)
   cmake_path(GET link PARENT_PATH parent)
   file(MAKE_DIRECTORY "${parent}")
