@@ -153,11 +153,11 @@ Setup set_up(const Settings& settings) {
   const std::int64_t bits = settings.integer("board.sum_bits");
   if (std::max(gate, beam.pulse_samples) > beam.spacing_samples)
     throw std::invalid_argument("the gate and the pulse must fit in source.spacing_samples");
-  Setup setup{{.stimulus_bytes = 4,
-               .record_bytes = kRecordBytes,
-               .clock_mhz = 125,
-               .rtl_parameters = {{"SumBits", bits}},
-               .registers = {{0x000, static_cast<std::uint32_t>(gate)}}},
+  Setup setup{Board{.stimulus_bytes = 4,
+                    .record_bytes = kRecordBytes,
+                    .clock_mhz = 125,
+                    .rtl_parameters = {{"SumBits", bits}},
+                    .registers = {{0x000, static_cast<std::uint32_t>(gate)}}},
               std::make_unique<Electrodes>(beam, settings.random("electrodes")),
               std::make_unique<GatedSums>(gate, bits),
               std::make_unique<Positions<difference>>(gate),

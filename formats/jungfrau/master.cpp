@@ -135,14 +135,14 @@ std::string iso_time(const std::string& stamp) {
 
 Master read_master(const std::filesystem::path& file) {
   const Fields fields(file);
-  Master master{.run = {.format = "the receiver's files",
-                        .detector = detector_of(fields),
-                        .has_all_rows = !fields.find({"Number of rows"}).is_null(),
-                        .planned_frames = fields.count({"Total Frames"}, 0),
-                        .written_frames = fields.count({"Frames in File"}, 0),
-                        .exposure_s = fields.seconds({"Exptime", "Exposure Time"}),
-                        .period_s = fields.seconds({"Period", "Acquisition Period"}),
-                        .end_time = iso_time(fields.text({"Timestamp"}))},
+  Master master{.run = Run{.format = "the receiver's files",
+                           .detector = detector_of(fields),
+                           .has_all_rows = !fields.find({"Number of rows"}).is_null(),
+                           .planned_frames = fields.count({"Total Frames"}, 0),
+                           .written_frames = fields.count({"Frames in File"}, 0),
+                           .exposure_s = fields.seconds({"Exptime", "Exposure Time"}),
+                           .period_s = fields.seconds({"Period", "Acquisition Period"}),
+                           .end_time = iso_time(fields.text({"Timestamp"}))},
                 .frames_per_part = fields.count({"Max Frames Per File"}, 0)};
   Run& run = master.run;
   run.planned_frames = std::max(run.planned_frames, run.written_frames);

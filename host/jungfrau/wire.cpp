@@ -26,11 +26,11 @@ std::optional<DatagramHeader> parse_header(ByteView start, std::size_t datagram_
       start[47] != kVersion || read<std::uint32_t>(start, 12) >= kPackets) {
     return std::nullopt;
   }
-  return DatagramHeader{.frame = {.number = read<std::uint64_t>(start, 0),
-                                  .bunch_id = read<std::uint64_t>(start, 16),
-                                  .time_100ns = read<std::uint64_t>(start, 24),
-                                  .exposure_100ns = read<std::uint32_t>(start, 8),
-                                  .daq_info = read<std::uint32_t>(start, 40)},
+  return DatagramHeader{.frame = FrameInfo{.number = read<std::uint64_t>(start, 0),
+                                           .bunch_id = read<std::uint64_t>(start, 16),
+                                           .time_100ns = read<std::uint64_t>(start, 24),
+                                           .exposure_100ns = read<std::uint32_t>(start, 8),
+                                           .daq_info = read<std::uint32_t>(start, 40)},
                         .packet = read<std::uint32_t>(start, 12),
                         .module_id = read<std::uint16_t>(start, 32),
                         .row = read<std::uint16_t>(start, 34),

@@ -99,7 +99,7 @@ void add_unbuilt(const FileCounts& file, const std::vector<Tokens>& lines,
   for (const auto& [point, hits] : file.points) measured.emplace(point.line, point.kind);
   const auto add = [&](int line, PointKind kind, std::string_view name, const char* lack) {
     if (name != "module" && measured.contains({line, kind})) return;
-    points.push_back({.point = {line, 0, kind, std::string(name)},
+    points.push_back({.point = Point{line, 0, kind, std::string(name)},
                       .lines = {line},
                       .tally = {.open = 1},
                       .lack = fmt::format("{} is {}", name, lack)});

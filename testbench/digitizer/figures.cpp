@@ -117,7 +117,7 @@ void add_trace_figure(const Excerpt& excerpt, const Settings& settings, const Un
   time.start = time.at(static_cast<double>(excerpt.first_sample));
   const TracePainter painter(std::move(samples), units, time);
   report::Plot plot{excerpt.title,
-                    {fmt::format("Time ({})", time.unit())},
+                    report::Axis{fmt::format("Time ({})", time.unit())},
                     {painter.panel(trigger_series(painter, excerpt, settings))}};
 
   std::vector<double> starts;
@@ -179,10 +179,10 @@ void add_window_setup(const host::digitizer::WindowSetup& setup,
     for (double& start : shifted) start -= begin;
     std::vector<Series> series{painter.whole()};
     painter.add_windows(series, shifted, setup.noise, setup.pulse);
-    findings.svg_figures.push_back(
-        report::to_svg(report::Plot{title,
-                                    {fmt::format("Time from the gate ({})", time.unit())},
-                                    {painter.panel(std::move(series))}}));
+    findings.svg_figures.push_back(report::to_svg(
+        report::Plot{title,
+                     report::Axis{fmt::format("Time from the gate ({})", time.unit())},
+                     {painter.panel(std::move(series))}}));
   };
   if (starts.empty()) return;
   // A wrong period shows at the train's end.

@@ -66,8 +66,9 @@ struct ScaledSpectrum {
 
 void plot_spectra(const char* name, const std::string& unit,
                   std::span<const ScaledSpectrum> spectra, Findings& findings) {
-  report::Plot plot{
-      fmt::format("{} spectrum", name), {fmt::format("{} ({})", name, unit)}, {{{"Count"}}}};
+  report::Plot plot{fmt::format("{} spectrum", name),
+                    report::Axis{fmt::format("{} ({})", name, unit)},
+                    {{{"Count"}}}};
   if (spectra.size() > kPlottedChannels) {
     plot.title += fmt::format(" of the first {} channels", kPlottedChannels);
     spectra = spectra.first(kPlottedChannels);

@@ -190,8 +190,8 @@ void validate_simulated(const Parameters& parameters, const Digitizer& digitizer
 Subject simulated_subject(const Parameters& parameters, const Digitizer& digitizer) {
   const Experiment experiment = experiment_of(parameters, digitizer);
   Subject subject{.signal = std::make_unique<Beamline>(experiment.plan),
-                  .units = {.coding = beamline_coding(parameters, digitizer),
-                            .sample_period_ns = digitizer.sample_period_ns}};
+                  .units = Units{.coding = beamline_coding(parameters, digitizer),
+                                 .sample_period_ns = digitizer.sample_period_ns}};
   for (std::size_t channel = 0; channel < digitizer.channels; ++channel) {
     subject.channels.push_back({algorithm_settings(
         parameters, subject.units.coding, digitizer.clock_samples, channel, digitizer.channels)});

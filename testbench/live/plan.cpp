@@ -95,10 +95,9 @@ LivePlan plan_scenario(const LiveOptions& options, const Chains& chains) {
   if (!planned.skip_reason.empty())
     throw InputError("{}: {}", options.subject, planned.skip_reason);
   const Chain& chain = chain_named(chains, planned.chain, options.subject);
-  LivePlan plan{live_of(chain),
-                resolve(planned, chain),
-                true,
-                {.name = planned.name, .chain = chain.name, .description = planned.description}};
+  LivePlan plan{
+      live_of(chain), resolve(planned, chain), true,
+      Result{.name = planned.name, .chain = chain.name, .description = planned.description}};
   std::vector<std::string> unused;
   for (const auto& [name, setting] : planned.settings) {
     if (!needs_simulation(plan.parameters.table(), name, setting)) continue;
@@ -119,8 +118,8 @@ LivePlan plan_scenario(const LiveOptions& options, const Chains& chains) {
 
 LivePlan plan_chain(const Chain& chain, const LiveOptions& options) {
   const LiveChain live = live_of(chain);
-  LivePlan plan{
-      live, Parameters(table_of(chain, live)), false, {.name = chain.name, .chain = chain.name}};
+  LivePlan plan{live, Parameters(table_of(chain, live)), false,
+                Result{.name = chain.name, .chain = chain.name}};
   for (const std::string& text : options.common.overrides) {
     const auto [name, setting] = parse_override(text, plan.parameters.table());
     plan.parameters.set(name, setting.value, setting.origin);

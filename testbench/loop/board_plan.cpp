@@ -94,13 +94,13 @@ BoardPlan camera_plan(const Parameters& parameters, sim::BoardRecipe recipe,
 host::ReceiverSettings framed_receiver(const Parameters& parameters, host::HeaderLayout layout,
                                        std::size_t max_frame_bytes) {
   const auto number = [&](const char* name) { return parameters.integer_as<std::uint64_t>(name); };
-  return {
-      .layout = std::move(layout),
-      .stream = number("board.stream"),
-      .assembly = {.max_frame_bytes = max_frame_bytes,
-                   .open_frames = number("host.open_frames"),
-                   .timeout = host::Time(std::llround(parameters.number("host.timeout_us") * 1e3)),
-                   .start = {{number("board.first_frame"), number("board.first_sequence")}}}};
+  return {.layout = std::move(layout),
+          .stream = number("board.stream"),
+          .assembly = host::AssemblySettings{
+              .max_frame_bytes = max_frame_bytes,
+              .open_frames = number("host.open_frames"),
+              .timeout = host::Time(std::llround(parameters.number("host.timeout_us") * 1e3)),
+              .start = {{number("board.first_frame"), number("board.first_sequence")}}}};
 }
 
 }  // namespace daqloop::testbench

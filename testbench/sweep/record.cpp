@@ -134,9 +134,9 @@ std::string to_json(const Record& record) {
 Record record_from(std::string_view json) try {
   const Json whole = Json::parse(json);
   Record record{whole.at("estimators").get<Texts>(),
-                {.metrics = numbers_in(whole.at("metrics")),
-                 .notes = whole.at("notes").get<Texts>(),
-                 .standard_errors = numbers_in(whole.at("standard_errors"))},
+                Findings{.metrics = numbers_in(whole.at("metrics")),
+                         .notes = whole.at("notes").get<Texts>(),
+                         .standard_errors = numbers_in(whole.at("standard_errors"))},
                 whole.at("rtl_hash")};
   for (const Json& row : whole.at("checks")) {
     record.findings.checks.push_back(

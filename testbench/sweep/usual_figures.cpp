@@ -66,8 +66,8 @@ void UsualFigures::add_plots(Kind kind, const Measure& measure) {
   const std::vector<std::size_t> varied = varied_axes();
   for (const std::size_t axis : varied) {
     FigureSpec spec{.name = stem_of(measure) + "-by-" + axes_[axis].name(),
-                    .x = {.axis = axis},
-                    .y = {.measures = {measure}},
+                    .x = FigureAxis{.axis = axis},
+                    .y = FigureAxis{.measures = {measure}},
                     .by_estimator = !measure.is_metric()};
     if (axes_.is_grid) spec.along = axis;
     if (measure.is_metric() && varied.size() == 2) {
@@ -84,9 +84,9 @@ void UsualFigures::add_map(Kind kind, const Measure& measure, const std::string&
   if (!axes_.is_grid || varied.size() < 2) return;
   add_candidate(kind,
                 {.name = stem_of(measure) + "-map" + (estimator.empty() ? "" : "-" + estimator),
-                 .x = {.axis = varied[0]},
-                 .y = {.axis = varied[1]},
-                 .colour = {.measures = {measure}},
+                 .x = FigureAxis{.axis = varied[0]},
+                 .y = FigureAxis{.axis = varied[1]},
+                 .colour = FigureAxis{.measures = {measure}},
                  .along = varied[0],
                  .estimators = estimator.empty() ? Texts{} : Texts{estimator}});
 }

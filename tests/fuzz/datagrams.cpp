@@ -69,10 +69,11 @@ void receive_framed(std::string_view input, const fs::path&) {
   DecodingSink sink(
       {static_cast<records::Mode>(1 + choice % 4), static_cast<std::uint32_t>(8 + choice / 4 % 9)});
   host::MemoryTransport transport;
-  host::Receiver receiver({.layout = records::header_layout(),
-                           .assembly = {.max_frame_bytes = DecodingSink::kFrameBytes},
-                           .batch_datagrams = 3},
-                          transport, sink);
+  host::Receiver receiver(
+      {.layout = records::header_layout(),
+       .assembly = host::AssemblySettings{.max_frame_bytes = DecodingSink::kFrameBytes},
+       .batch_datagrams = 3},
+      transport, sink);
   const std::vector<std::string_view> datagrams = parts_of(input);
   for (const std::string_view datagram : datagrams) {
     const std::string_view fitting = datagram.substr(0, host::kMaxDatagramBytes);

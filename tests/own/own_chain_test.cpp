@@ -81,10 +81,8 @@ api::Setup counting_setup(const api::Settings& settings) {
   auto judge = std::make_unique<AgainstPlaces>();
   source->random = settings.random("records");
   judge->last = source->records = settings.integer("run.records");
-  return {{kBytes, kBytes, 50, {{"Bytes", kBytes}}, {{4, kMask}}, true},
-          std::move(source),
-          std::make_unique<Masking>(),
-          std::make_unique<Places>(),
+  return {api::Board{kBytes, kBytes, 50, {{"Bytes", kBytes}}, {{4, kMask}}, true},
+          std::move(source), std::make_unique<Masking>(), std::make_unique<Places>(),
           std::move(judge)};
 }
 

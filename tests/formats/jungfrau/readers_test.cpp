@@ -142,6 +142,7 @@ TEST_F(JungfrauFiles, RefusesMastersByName) {
            {"Number of UDP Interfaces", "1", "\"Pixels\": 1024 x 256"},
            {"Image Size in bytes", "100", "100 bytes, expected 524288"},
            {"Total Frames", "-1", "must be a whole number"},
+           {"Max Frames Per File", "-1", "must be a whole number"},
            {"Exptime", "\"10\"", "not a time"},
            {"Exptime", "}", "is not JSON"}}) {
     EXPECT_THAT(refusal({.frames = 0, .keys = {{key, value}}}),
