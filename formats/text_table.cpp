@@ -105,6 +105,31 @@ struct Sighting {
   std::string_view cell;
 };
 
+// In a column of 985 and 1.088, the point is as likely to group thousands.
+void refuse_points_among_whole_numbers(const TextFile& file, const Body& body) {
+  std::map<std::size_t, Sighting> pointed;
+  std::map<std::size_t, std::size_t> most_digits;
+  for (const TextLine& line : body.lines()) {
+    const Cells cells = body.cells(line);
+    for (std::size_t column = 0; column < cells.size() && !is_comment(cells); ++column) {
+      const std::string_view cell = cells[column];
+      if (!is_number(cell)) continue;
+      if (cell.find('.') != std::string_view::npos) {
+        pointed.try_emplace(column, Sighting{line.number, cell});
+      } else {
+        most_digits[column] = std::max(most_digits[column], trim(cell, "+-").size());
+      }
+    }
+  }
+  for (const auto& [column, first] : pointed) {
+    if (most_digits[column] == 0 || most_digits[column] > 3) continue;
+    throw file.error(first.line,
+                     "the point in {} could mark decimals or thousands; save the file with no "
+                     "thousands separator, or with decimals in every row",
+                     excerpt(first.cell));
+  }
+}
+
 // One cell that reads only one way settles it for the whole table.
 char find_decimal_mark(const TextFile& file, const Body& body) {
   std::optional<Sighting> point;
@@ -132,6 +157,7 @@ char find_decimal_mark(const TextFile& file, const Body& body) {
                      "points and no thousands separator",
                      excerpt(doubtful->cell));
   }
+  if (!point && !comma) refuse_points_among_whole_numbers(file, body);
   return comma ? ',' : '.';
 }
 

@@ -56,6 +56,8 @@ TEST_F(TextDecay, StopsAtTheLineThatIsWrongOrAmbiguous) {
       {"9\n4\n1\n", "no bin width; set input.bin_width_ns"},
       {"1,000;9\n1,250;4\n1,500;1\n",
        "line 1: the comma in '1,000' could mark decimals or thousands"},
+      {"t (ns);n\n0;985\n1;1.088\n2;400\n",
+       "line 3: the point in '1.088' could mark decimals or thousands"},
       {"0.0;9\n0,1;4\n0.2;1\n", "line 2: '0,1' has a decimal comma, but '0.0' in line 1"},
       {"0 9\n0.1 8\n0.2 7\n0.4 6\n0.5 5\n0.6 4\n", "line 4: column 1 must rise in even steps"},
       {"0 9\n0.1 8\n0.1 7\n0.2 6\n", "line 3: column 1 must rise"},
