@@ -23,13 +23,25 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::string command_of(const Chain& chain) { return "process " + chain.name; }
+
+// With whatever in the overrides could name a file, before they are known to be sound.
+std::vector<fs::path> named_with(std::vector<fs::path> files, const Options& options) {
+  for (const std::string& text : options.overrides) {
+    for (const std::string_view item :
+         formats::split_cells(std::string_view(text).substr(text.find('=') + 1), ','))
+      files.emplace_back(formats::trim(item, " []\"'"));
+  }
+  return files;
+}
+
 std::vector<fs::path> inputs_of(std::vector<fs::path> files, const Parameters& parameters) {
   for (const auto& [name, value] : values_of(parameters)) add_inputs(value, files);
   return files;
 }
 
 // Sets aside the earlier run's side files too, even if a setting is wrong.
-Parameters given_parameters(const Chain& chain, std::vector<fs::path> files,
+Parameters given_parameters(const Chain& chain, const std::vector<fs::path>& files,
                             const Options& options) {
   Parameters given(chain.process_parameters());
   std::exception_ptr first_error;
@@ -39,17 +51,14 @@ Parameters given_parameters(const Chain& chain, std::vector<fs::path> files,
       given.set(name, setting.value, setting.origin);
     } catch (const InputError&) {
       if (!first_error) first_error = std::current_exception();
-      for (const std::string_view item :
-           formats::split_cells(std::string_view(text).substr(text.find('=') + 1), ','))
-        files.emplace_back(formats::trim(item, " []\"'"));
     }
   }
-  const std::vector<fs::path> inputs = inputs_of(files, given);
+  const std::vector<fs::path> inputs = inputs_of(named_with(files, options), given);
   set_aside_side_files(options.out, inputs);
   if (chain.streaming && chain.streaming->set_aside != nullptr)
     chain.streaming->set_aside(options.out, inputs);
   if (!first_error) return given;
-  if (chain.streaming) DataFiles(inputs).claim(options.out);
+  if (chain.streaming) DataFiles(command_of(chain), inputs).claim(options.out);
   std::rethrow_exception(first_error);
 }
 
@@ -65,7 +74,7 @@ class ProcessRun {
         meeting_(meeting),
         job_{.threads = static_cast<int>(job_count(options)), .rank = rank},
         inputs_(inputs_of(files, given)),
-        data_(inputs_) {
+        data_(command_of(chain), inputs_) {
     if (streaming_ != nullptr) data_.claim(options.out);
     const Streaming traits = chain.streaming.value_or(Streaming{});
     for (const fs::path& file : files) {
@@ -109,7 +118,7 @@ class ProcessRun {
   [[nodiscard]] bool leads() const { return job_.rank.index == 0; }
 
   void plan() {
-    outcome_ = leads() ? begin("process " + chain_.name, options_)
+    outcome_ = leads() ? begin(command_of(chain_), options_)
                        : Outcome{.backend = kernels::choose_backend(options_.backend)};
     job_.backend = outcome_.backend;
     outcome_.by_case = recordings_.size() > 1;
@@ -123,7 +132,8 @@ class ProcessRun {
            .chain = chain_.name,
            .description = file.string(),
            .seed = static_cast<std::uint64_t>(options_.seed.value_or(0)),
-           .findings = {.checks = {unfinished_check("the run ended before this file did")}}});
+           .findings =
+               Findings{.checks = {unfinished_check("the run ended before this file did")}}});
       if (!outcome_.streamed) continue;
       const fs::path folder = outcome_.by_case ? options_.out / "cases" / name : options_.out;
       prepare_output(folder);
@@ -221,7 +231,7 @@ std::string command_text(const Chain& chain, const std::vector<fs::path>& files,
 }  // namespace
 
 bool process(const Chain& chain, const std::vector<fs::path>& files, const Options& options) {
-  set_aside_verdict(options.out, files);
+  set_aside_verdict(options.out, named_with(files, options));
   const Parameters given = given_parameters(chain, files, options);
   const host::Rank rank = chain.streaming ? host::rank_of_this_process() : host::Rank();
   if (rank.count == 1) {
@@ -230,7 +240,7 @@ bool process(const Chain& chain, const std::vector<fs::path>& files, const Optio
   }
 
   if (chain.streaming && chain.streaming->join == nullptr) {
-    DataFiles(inputs_of(files, given)).claim(options.out);
+    DataFiles(command_of(chain), inputs_of(files, given)).claim(options.out);
     throw InputError("process {}: {} ranks cannot share its work: start one, and use --jobs",
                      chain.name, rank.count);
   }

@@ -152,15 +152,18 @@ bool run(const fs::path& scenario, const Options& options, const Chains& chains)
 }
 
 bool regress(std::vector<fs::path> paths, const Options& options, const Chains& chains) {
+  // The folder's own result may be the baseline, since it lives on as the previous one.
+  std::vector<fs::path> guarded{options.baseline};
+  if (is_among(options.out / "result.json", guarded)) guarded.clear();
   std::optional<Baseline> baseline;
   try {
     // First, because it may be the result that this run replaces.
     if (!options.baseline.empty()) baseline = read_baseline(options.baseline);
   } catch (const InputError&) {
-    set_aside_verdict(options.out);
+    set_aside_verdict(options.out, guarded);
     throw;
   }
-  set_aside_verdict(options.out);
+  set_aside_verdict(options.out, guarded);
   return run_planned("regress",
                      shard_of(plan_cases(std::move(paths), options, chains), options.shard), true,
                      options, chains, baseline);

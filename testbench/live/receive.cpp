@@ -11,6 +11,7 @@
 #include "daqloop/testbench/output/data_files.hpp"
 #include "daqloop/testbench/output/folder.hpp"
 #include "daqloop/testbench/output/render.hpp"
+#include "daqloop/testbench/stopwatch.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -211,7 +212,7 @@ class Session {
 
 bool receive(const ReceiveOptions& options, const Chains& chains) {
   const fs::path& out = options.common.out;
-  const auto started = Meter::Clock::now();
+  const Stopwatch stopwatch;
   set_aside_verdict(out);
   ReceiveOptions of_chain = options;
   const Parameters allowances = take_overrides(surplus_allowances(), of_chain.common.overrides);
@@ -226,7 +227,7 @@ bool receive(const ReceiveOptions& options, const Chains& chains) {
   // Data from a board cannot be made again. Like an input, the earlier file keeps its place until
   // there is a new one, and is never removed.
   inputs.push_back(out / "data.h5");
-  DataFiles data_files(inputs);
+  DataFiles data_files(outcome.command, inputs);
   const fs::path data_file = data_files.claim(out);
   const bool has_data =
       plan && Session(options, *plan, allowances, pinning, outcome.backend, data_file).run();
@@ -239,7 +240,7 @@ bool receive(const ReceiveOptions& options, const Chains& chains) {
   if (!has_data && fs::exists(out / "data.h5"))
     result.findings.notes.emplace_back(
         "No data came, so those in the folder are an earlier run's.");
-  result.wall_time_s = std::chrono::duration<double>(Meter::Clock::now() - started).count();
+  result.wall_time_s = stopwatch.elapsed_s();
   show(to_text(result, true));
   return conclude(outcome, options.common);
 }

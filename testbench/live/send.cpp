@@ -9,6 +9,7 @@
 #include "daqloop/testbench/live/sender.hpp"
 #include "daqloop/testbench/output/folder.hpp"
 #include "daqloop/testbench/output/render.hpp"
+#include "daqloop/testbench/stopwatch.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -223,14 +224,14 @@ bool send(const SendOptions& options, const Chains& chains) {
   Result& result = plan ? plan->result : capture;
 
   const Interruptions interruptions;
-  const auto started = Meter::Clock::now();
+  const Stopwatch stopwatch;
   try {
     prepare_and_play(options, plan, outcome.backend, result.findings);
   } catch (const Interrupted& stop) {
     result.findings.checks.push_back(unfinished_check(stop.what()));
   }
   if (plan) plan->store(plan->parameters);
-  result.wall_time_s = std::chrono::duration<double>(Meter::Clock::now() - started).count();
+  result.wall_time_s = stopwatch.elapsed_s();
   show(to_text(result, true));
   outcome.results.push_back(result);
   return conclude(outcome, options.common);

@@ -182,7 +182,7 @@ void set_aside_videos(const fs::path& out, const std::vector<fs::path>& inputs) 
   std::error_code absent;
   for (const fs::directory_entry& folder : fs::directory_iterator(out / "cases", absent)) {
     set_aside_tiff(folder, inputs);
-    DataFiles(inputs).claim(folder);
+    DataFiles("process optical", inputs).claim(folder);
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "daqloop/formats/hdf5_node.hpp"
 #include "daqloop/testbench/output/folder.hpp"
+#include "daqloop/testbench/output/ledger.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -46,10 +47,13 @@ void DataFiles::settle(bool complete) {
       if (complete || fs::exists(folder / kWaiting)) set_aside(file);
       if (fs::exists(folder / kWaiting)) fs::rename(folder / kWaiting, file);
     } else if (complete && fs::exists(file)) {
-      const fs::path previous = aside_name(file, inputs_);
-      const std::vector<fs::path> parts = formats::hdf5_sources(previous);
-      std::error_code ignored;
-      if (fs::remove(previous, ignored)) remove_parts(folder, parts);
+      for (const fs::path& earlier : {aside_name(file, inputs_), folder / "data.h5.unfinished"}) {
+        if (is_among(earlier, inputs_) || writer_of(earlier).value_or(Writer()).command != command_)
+          continue;
+        const std::vector<fs::path> parts = formats::hdf5_sources(earlier);
+        std::error_code ignored;
+        if (fs::remove(earlier, ignored)) remove_parts(folder, parts);
+      }
     }
   }
 }
@@ -59,6 +63,7 @@ std::string DataFiles::part_name(std::size_t rank, const std::string& launch) {
 }
 
 void DataFiles::set_aside(const fs::path& file) const {
+  if (must_be_kept(file, command_)) return keep_and_say(file);
   const fs::path previous = aside_name(file, inputs_);
   std::vector<fs::path> orphans = formats::hdf5_sources(previous);
   std::error_code absent;

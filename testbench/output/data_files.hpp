@@ -11,13 +11,15 @@ namespace daqloop::testbench {
 /// input stays where it is until all has been read.
 class DataFiles {
  public:
-  explicit DataFiles(std::vector<std::filesystem::path> inputs) : inputs_(std::move(inputs)) {}
+  DataFiles(std::string command, std::vector<std::filesystem::path> inputs)
+      : command_(std::move(command)), inputs_(std::move(inputs)) {}
 
   /// Clears the place of FOLDER/data.h5, and returns the file to write for it. Several processes
   /// may do so at once.
   std::filesystem::path claim(const std::filesystem::path& folder);
   /// Once nothing more will be read. Puts the written files in place, and removes those that they
-  /// replace, with their parts, unless they were inputs or the run is not `complete`.
+  /// replace, with their parts, if this command wrote those too, they were no inputs, and the run
+  /// is `complete`.
   void settle(bool complete = true);
 
   /// The name of a rank's part. It differs between launches, so that an old data.h5, under
@@ -29,6 +31,7 @@ class DataFiles {
   void remove_parts(const std::filesystem::path& folder,
                     const std::vector<std::filesystem::path>& names) const;
 
+  std::string command_;
   std::vector<std::filesystem::path> inputs_;
   std::map<std::filesystem::path, bool> holds_input_;  // By folder.
 };

@@ -9,6 +9,7 @@
 #include "daqloop/core/files.hpp"
 #include "daqloop/formats/hdf5.hpp"
 #include "daqloop/testbench/comparison.hpp"
+#include "daqloop/testbench/output/ledger.hpp"
 #include "daqloop/testbench/output/render.hpp"
 
 namespace daqloop::testbench {
@@ -21,8 +22,6 @@ namespace {
 // own there too, so a name alone does not make one ours.
 using SideFiles = std::map<std::string, std::size_t>;
 constexpr const char* kSideFileList = ".side-files";
-// Marks a folder whose result is that of a run that did not end.
-constexpr const char* kUnfinishedMark = ".unfinished";
 constexpr std::array kVerdictFiles{"result.json", "junit.xml", "report.html", "checks.csv"};
 
 SideFiles listed_side_files(const fs::path& folder) {
@@ -58,9 +57,11 @@ bool is_unchanged(const fs::path& file, std::size_t hash) {
 
 bool is_unfinished(const Outcome& outcome) {
   return std::ranges::any_of(outcome.results, [](const Result& result) {
-    return std::ranges::any_of(result.findings.checks, [](const Check& check) {
-      return check.name == unfinished_check("").name && !check.passed();
-    });
+    // A board that stopped at a fault has given its whole result.
+    return result.rtl_hash.empty() &&
+           std::ranges::any_of(result.findings.checks, [](const Check& check) {
+             return check.name == unfinished_check("").name && !check.passed();
+           });
   });
 }
 
@@ -80,10 +81,8 @@ void prepare_output(const fs::path& folder) {
 }
 
 fs::path aside_name(const fs::path& file) {
-  fs::path folder = file.parent_path();
-  if (folder.parent_path().filename() == "cases") folder = folder.parent_path().parent_path();
-  std::error_code absent;
-  return file.string() + (exists(folder / kUnfinishedMark, absent) ? ".unfinished" : ".previous");
+  return file.string() +
+         (writer_of(file).value_or(Writer()).has_ended ? ".previous" : ".unfinished");
 }
 
 fs::path aside_name(const fs::path& file, const std::vector<fs::path>& inputs) {
@@ -97,10 +96,37 @@ void set_aside(const fs::path& file) {
   fs::rename(file, aside_name(file), absent);
 }
 
+fs::path keep(const fs::path& file) {
+  const auto is_taken = [](const fs::path& name) {
+    std::error_code absent;
+    return fs::exists(fs::symlink_status(name, absent));
+  };
+  if (!is_taken(file)) return {};
+  fs::path kept = file.string() + ".kept";
+  for (int copy = 2; is_taken(kept); ++copy) kept = fmt::format("{}.kept-{}", file.string(), copy);
+  std::error_code error;
+  fs::rename(file, kept, error);
+  if (error && is_taken(file))
+    throw MachineError("{}: cannot move it aside: {}", file.string(), error.message());
+  return error ? fs::path() : kept;  // Another rank may have been first.
+}
+
+void keep_and_say(const fs::path& file) {
+  if (const fs::path kept = keep(file); !kept.empty())
+    fmt::print(stderr, "{} was in the way, and is now {}\n", file.string(),
+               kept.filename().string());
+}
+
+bool must_be_kept(const fs::path& file, std::string_view command) {
+  const std::optional<Writer> writer = writer_of(file);
+  return !writer ||
+         (file.filename() == "data.h5" && writer->command == "receive" && command != "receive");
+}
+
 void set_aside_verdict(const fs::path& folder, const std::vector<fs::path>& inputs) {
   for (const char* name : kVerdictFiles) {
     refuse_to_replace(folder / name, inputs);
-    set_aside(folder / name);
+    must_be_kept(folder / name, "") ? keep_and_say(folder / name) : set_aside(folder / name);
   }
 }
 
@@ -121,12 +147,14 @@ void add_inputs(const Value& value, std::vector<fs::path>& inputs) {
 void write_output(const fs::path& folder, const Outcome& outcome) {
   // All are written before any takes its place, so that a full disk leaves no half of a result.
   std::list<PendingFile> files;
-  std::vector<fs::path> in_the_way;
-  const auto write = [&](const fs::path& name, std::string_view content, bool is_this_runs) {
+  std::vector<fs::path> pending;
+  std::vector<fs::path> to_keep;
+  std::vector<fs::path> earlier;
+  const auto write = [&](const fs::path& name, std::string_view content) {
     refuse_to_replace(folder / name, outcome.inputs);
     fs::create_directories((folder / name).parent_path());
     files.emplace_back(folder / name).write(content);
-    if (!is_this_runs) in_the_way.push_back(folder / name);
+    pending.push_back(files.back().temporary_path());
   };
 
   SideFiles side_files = listed_side_files(folder);
@@ -138,7 +166,8 @@ void write_output(const fs::path& folder, const Outcome& outcome) {
     }
     const fs::path within = outcome.by_case ? fs::path("cases") / result.name : fs::path();
     const auto write_side_file = [&](const fs::path& name, const std::string& text) {
-      write(name, text, is_unchanged(folder / name, side_files[name]));
+      write(name, text);
+      if (!is_unchanged(folder / name, side_files[name])) to_keep.push_back(folder / name);
       side_files[name] = std::hash<std::string>()(text);
     };
     for (const auto& [stem, table] : result.findings.tables)
@@ -148,18 +177,23 @@ void write_output(const fs::path& folder, const Outcome& outcome) {
   }
   // A run sets aside the verdict that it finds, so one that is there now is its own.
   const bool has_written = exists(folder / "result.json");
+  const auto write_main_file = [&](const char* name, std::string_view content) {
+    write(name, content);
+    if (!has_written)
+      (must_be_kept(folder / name, outcome.command) ? to_keep : earlier).push_back(folder / name);
+  };
   if (!outcome.streamed)
-    write("data.h5", formats::hdf5_image(folder / "data.h5", arrays), has_written);
-  write("checks.csv", report::to_csv(check_table(outcome)), has_written);
-  write("junit.xml", to_junit_xml(outcome), has_written);
-  write("report.html", to_html(outcome), has_written);
-  write("result.json", to_json(outcome), has_written);
+    write_main_file("data.h5", formats::hdf5_image(folder / "data.h5", arrays));
+  write_main_file("checks.csv", report::to_csv(check_table(outcome)));
+  write_main_file("junit.xml", to_junit_xml(outcome));
+  write_main_file("report.html", to_html(outcome));
+  write_main_file("result.json", to_json(outcome));
 
-  for (const fs::path& file : in_the_way) set_aside(file);
+  for (const fs::path& file : to_keep) keep_and_say(file);
+  for (const fs::path& file : earlier) set_aside(file);
   list_side_files(folder, side_files);
-  if (is_unfinished(outcome)) write_file(folder / kUnfinishedMark, "");
+  enter_in_ledger(folder, {outcome.command, !is_unfinished(outcome)}, outcome.began, pending);
   for (PendingFile& file : files) file.commit();
-  if (!is_unfinished(outcome)) fs::remove(folder / kUnfinishedMark);
 }
 
 std::string CaseNames::unique(const std::string& wanted) {

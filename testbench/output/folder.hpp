@@ -12,19 +12,27 @@ bool is_among(const std::filesystem::path& file, const std::vector<std::filesyst
 /// Makes the folder. Throws InputError if it cannot be written to, so that no work is wasted.
 void prepare_output(const std::filesystem::path& folder);
 
-/// NAME.previous; or NAME.unfinished after a run that did not end, whose files must not push out
-/// those of the last whole one.
+/// NAME.previous; or NAME.unfinished for a file of a run that did not end, which must not push out
+/// that of the last whole one.
 std::filesystem::path aside_name(const std::filesystem::path& file);
 /// The same, made longer until it is none of `inputs`.
 std::filesystem::path aside_name(const std::filesystem::path& file,
                                  const std::vector<std::filesystem::path>& inputs);
 /// Renames a file of an earlier run to that, so that it is neither lost nor taken for new.
 void set_aside(const std::filesystem::path& file);
-/// Does so for the files that hold a verdict: if this run fails early, no old pass stands for it.
+/// Gives a file a name that nothing has or will take, NAME.kept or NAME.kept-2, and returns it.
+/// Empty if there is no such file.
+std::filesystem::path keep(const std::filesystem::path& file);
+void keep_and_say(const std::filesystem::path& file);
+/// Whether a file that `command` would replace is the user's, or holds a board's data, which only
+/// the next `receive` may displace.
+bool must_be_kept(const std::filesystem::path& file, std::string_view command);
+
+/// Sets aside the files that hold a verdict: if this run fails early, no old pass stands for it.
 /// Throws InputError if that would touch one of `inputs`.
 void set_aside_verdict(const std::filesystem::path& folder,
                        const std::vector<std::filesystem::path>& inputs = {});
-/// Does so for the tables and text files that an earlier write_output() wrote, unless they have
+/// The same for the tables and text files that an earlier write_output() wrote, unless they have
 /// been changed since, or are among `inputs`.
 void set_aside_side_files(const std::filesystem::path& folder,
                           const std::vector<std::filesystem::path>& inputs);

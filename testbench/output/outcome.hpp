@@ -1,11 +1,11 @@
 #pragma once
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <filesystem>
 #include "daqloop/kernels/backend.hpp"
 #include "daqloop/report/page.hpp"
 #include "daqloop/testbench/result.hpp"
@@ -39,6 +39,7 @@ struct Outcome {
   std::map<std::string, std::string> json_values = {};
   std::vector<Check> checks = {};                  ///< Of the run as a whole, such as its coverage.
   std::vector<std::filesystem::path> inputs = {};  ///< No output may take the place of these.
+  std::filesystem::file_time_type began = std::filesystem::file_time_type::clock::now();
 
   [[nodiscard]] std::size_t count(report::Verdict verdict) const {
     return std::count_if(results.begin(), results.end(),

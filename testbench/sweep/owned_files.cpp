@@ -30,11 +30,6 @@ std::uint64_t hash_of(const fs::path& file) {
   return hash;
 }
 
-bool is_taken(const fs::path& file) {
-  std::error_code absent;
-  return fs::exists(fs::symlink_status(file, absent));
-}
-
 }  // namespace
 
 void OwnedFiles::set_aside_earlier() const {
@@ -54,14 +49,9 @@ void OwnedFiles::set_aside_earlier() const {
 }
 
 void OwnedFiles::make_room(const std::string& name) {
-  if (const fs::path file = folder_ / name; is_taken(file)) {
-    std::string kept = name + ".kept";
-    for (int copy = 2; is_taken(folder_ / kept); ++copy)
-      kept = fmt::format("{}.kept-{}", name, copy);
-    std::error_code error;
-    fs::rename(file, folder_ / kept, error);
-    if (error) throw MachineError("{}: cannot move it aside: {}", file.string(), error.message());
-    notices_ += fmt::format("{} was not as a study left it, and is now {}\n", file.string(), kept);
+  if (const fs::path kept = keep(folder_ / name); !kept.empty()) {
+    notices_ += fmt::format("{} was not as a study left it, and is now {}\n",
+                            (folder_ / name).string(), name + kept.extension().string());
   }
 }
 

@@ -137,8 +137,12 @@ TEST_F(Stored, TheLastWholeResultOutlastsAnyNumberOfUnfinishedOnes) {
   const std::string verdict = read("daqloop-out/result.json");
   const std::string arrays = read("daqloop-out/data.h5");
   for (int round = 0; round < 3; ++round) {
-    daqloop(1, {"run", "small.toml", "--set=link.loss_percent=100",
-                "--set=run.stall_limit_cycles=100000"});
+    // Once it has a worker, the run is under way.
+    const char* script =
+        R"("$@" & while kill -0 $! && ! pgrep -P $! daqloop; do :; done; kill $!; wait $!)";
+    run_command(
+        {"bash", "-c", script, "bash", program(), "run", "small.toml", "--set=run.frames=1e6"},
+        folder_);
     ASSERT_TRUE(failed_checks().contains("completed"));
     EXPECT_EQ(read("daqloop-out/result.json.previous"), verdict);
     EXPECT_TRUE(read("daqloop-out/data.h5.previous") == arrays);
@@ -158,9 +162,60 @@ TEST_F(Stored, NoResultTakesThePlaceOfAnInputOrDestroysAnotherFile) {
     EXPECT_EQ(read(name), decay);
     fs::rename(folder_ / name, folder_ / "decay.csv");
   }
-  write("summed_decay.csv", "mine");
-  daqloop(0, {"process", "tcspc", "decay.csv", "--out=."});
-  EXPECT_EQ(read("summed_decay.csv.previous"), "mine");
+  write("checks.csv", decay);
+  EXPECT_THAT(
+      daqloop(2, {"process", "tcspc", "decay.csv", "--set=fit.response=checks.csv", "--out=."}),
+      HasSubstr("checks.csv: is an input"));
+  const std::vector<std::string> mine{"summed_decay.csv", "report.html", "data.h5"};
+  for (const std::string& name : mine) write(name, "mine");
+  for (int round = 0; round < 3; ++round) daqloop(0, {"process", "tcspc", "decay.csv", "--out=."});
+  for (const std::string& name : mine) {
+    EXPECT_EQ(read(name + ".kept"), "mine");
+    EXPECT_FALSE(exists(folder_ / (name + ".kept-2")));
+  }
+}
+
+TEST_F(Stored, ABaselineIsNotPushedOut) {
+  daqloop(0, {"regress", "small.toml"});
+  daqloop(0, {"regress", "small.toml", "--baseline=daqloop-out/result.json"});
+  const std::string baseline = read("daqloop-out/result.json.previous");
+  EXPECT_THAT(daqloop(2, {"regress", "small.toml", "--baseline=daqloop-out/result.json.previous"}),
+              HasSubstr("result.json.previous: is an input"));
+  EXPECT_EQ(read("daqloop-out/result.json.previous"), baseline);
+}
+
+TEST_F(Stored, ABoardThatStopsAtAFaultHasAWholeResult) {
+  for (const char* seed : {"--seed=1", "--seed=2"}) {
+    daqloop(1, {"run", "small.toml", seed, "--set=link.loss_percent=100",
+                "--set=run.stall_limit_cycles=100000"});
+    ASSERT_TRUE(failed_checks().contains("completed"));
+  }
+  EXPECT_EQ(nlohmann::json::parse(read("daqloop-out/result.json.previous"))["seed"], 1);
+}
+
+TEST_F(Stored, ABoardsDataOutlastOtherCommands) {
+  daqloop(0, {"send", "tcspc.toml", "--write=board.pcap"});
+  const fs::path master = RunFiles{.frames = 2}.write(folder_);
+  for (const Command& other : {Command{"process", "jungfrau", master}, {"run", "small.toml"}}) {
+    fs::remove_all(folder_ / "daqloop-out");
+    daqloop(0, {"receive", "--pcap=board.pcap"});
+    const std::string received = read("daqloop-out/data.h5");
+    for (int round = 0; round < 2; ++round) daqloop(0, other);
+    EXPECT_TRUE(read("daqloop-out/data.h5.kept") == received);
+  }
+}
+
+TEST_F(Stored, WholeDataStayWholeBesideAnUnfinishedRunThatWroteNone) {
+  daqloop(0, {"send", "tcspc.toml", "--write=board.pcap"});
+  daqloop(0, {"receive", "--pcap=board.pcap"});
+  const std::string received = read("daqloop-out/data.h5");
+  listen({"tcspc"});
+  signal(SIGINT);
+  expect_receiver(1);
+  ASSERT_TRUE(failed_checks().contains("completed"));
+  daqloop(0, {"receive", "--pcap=board.pcap"});
+  EXPECT_TRUE(read("daqloop-out/data.h5.previous") == received);
+  EXPECT_TRUE(exists(folder_ / "daqloop-out/result.json.unfinished"));
 }
 
 INSTANTIATE_TEST_SUITE_P(

@@ -75,7 +75,7 @@ class Ranks : public Launched {
     std::multiset<std::string> names;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder_ / "daqloop-out")) {
       const std::string name = entry.path().filename();
-      if (name.starts_with("data") || (name.starts_with('.') && name != ".side-files")) {
+      if (name.starts_with("data") || (name.starts_with('.') && !name.ends_with("-files"))) {
         names.insert(name.substr(0, name.starts_with("data-") ? name.rfind('-') : name.size()));
       }
     }
