@@ -76,7 +76,7 @@ def sent(size: int) -> list[str]:
 
 JOBS: dict[str, Callable[[int], list[str]]] = {
     "run tcspc": longer("tcspc", "run.frames", 4),
-    "run digitizer": longer("digitizer", "run.acquisition_us", 1000),
+    "run digitizer": longer("digitizer", "run.acquisition_ms", 1),
     "run jungfrau": longer("jungfrau", "run.frames", 4),
     "run optical": longer("optical", "run.acquisition_ms", 1000),
     "regress": lambda size: ["regress", "tcspc.toml", f"--seeds={2 * size}"],
@@ -115,7 +115,8 @@ def main() -> None:
             subprocess.run([program, "init", chain], capture_output=True, check=True)
         for name in sys.argv[2:] or JOBS:
             if name == "mutate":
-                measure([program, *JOBS[name](1)])  # Builds its boards.
+                for size in (1, 10):  # Or the memory would be the compiler's.
+                    measure([program, *JOBS[name](size)])
             (small_s, small_mib), (large_s, large_mib) = (
                 measure([program, *JOBS[name](size)]) for size in (1, 10)
             )

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include "daqloop/core/text.hpp"
 
 namespace daqloop::testbench {
 
@@ -26,6 +27,11 @@ bool Result::passed() const {
   const std::vector<Check>& checks = findings.checks;
   return !checks.empty() && std::all_of(checks.begin(), checks.end(),
                                         [](const Check& check) { return check.passed(); });
+}
+
+std::string as_warning(std::string sentence) {
+  sentence.replace(0, 1, lower_case(sentence.substr(0, 1)));
+  return "Warning: " + sentence;
 }
 
 }  // namespace daqloop::testbench

@@ -35,6 +35,9 @@ struct Check {
   [[nodiscard]] std::string explanation() const;
 };
 
+/// A sentence, as a note that marks the result as doubtful.
+std::string as_warning(std::string sentence);
+
 /// What a case, or the processing of one file, found.
 struct Findings {
   std::vector<Check> checks;

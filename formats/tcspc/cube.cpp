@@ -63,6 +63,17 @@ std::size_t choose(const std::string& file, std::string_view parameter, std::opt
       count == 1 ? fmt::format("only {} 0", thing) : fmt::format("{}s 0 to {}", thing, count - 1));
 }
 
+std::pair<std::size_t, std::size_t> choose_frames(const std::string& file,
+                                                  const Selection& selection, std::size_t frames) {
+  const std::size_t first =
+      choose(file, "input.first_frame", selection.first_frame, frames, "frame");
+  if (selection.frames > frames - first) {
+    throw InputError("{}: input.frames = {}: from frame {} on, the file has {}", file,
+                     selection.frames, first, frames - first);
+  }
+  return {first, (selection.frames > 0 ? first + selection.frames : frames) - 1};
+}
+
 std::size_t choose_curve(Recording& recording, const std::string& file, const Selection& selection,
                          std::size_t curves) {
   if (selection.channel.value_or(0) != 0) {
@@ -71,8 +82,7 @@ std::size_t choose_curve(Recording& recording, const std::string& file, const Se
         "its curves, of which it has {}",
         file, *selection.channel, curves);
   }
-  choose(file, "input.first_frame", selection.first_frame, 1, "frame");
-  choose(file, "input.last_frame", selection.last_frame, 1, "frame");
+  choose_frames(file, selection, 1);
   recording.tallies["curves"] = static_cast<double>(curves);
   if (curves > 1 && !selection.curve) {
     recording.warnings.push_back(fmt::format(

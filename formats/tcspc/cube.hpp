@@ -54,4 +54,8 @@ std::size_t choose_curve(Recording& recording, const std::string& file, const Se
 /// Refuses a bin width from the user that contradicts the one that the file states.
 void check_stated_width(const std::string& file, const Selection& selection, double stated_ns);
 
+/// The first and the last, of the file's `frames`.
+std::pair<std::size_t, std::size_t> choose_frames(const std::string& file,
+                                                  const Selection& selection, std::size_t frames);
+
 }  // namespace daqloop::formats::tcspc

@@ -141,16 +141,7 @@ FrameRange survey_frames(const Input& input, const Scan& scan, Recording& record
   warn_if_any(recording, "extra_lines", extra_lines, "Lines after a frame's last row, left out");
   warn_if_any(recording, "broken_lines", broken_lines, "Lines that lost a marker, left empty");
 
-  const Selection& selection = input.selection;
-  const std::string& file = input.file.name();
-  const std::size_t first =
-      choose(file, "input.first_frame", selection.first_frame, frames, "frame");
-  const std::size_t last =
-      selection.last_frame ? choose(file, "input.last_frame", selection.last_frame, frames, "frame")
-                           : frames - 1;
-  if (last < first) {
-    throw InputError("{}: input.last_frame = {}: is before input.first_frame", file, last);
-  }
+  const auto [first, last] = choose_frames(input.file.name(), input.selection, frames);
   return {first + skipped, last + skipped};
 }
 
@@ -217,12 +208,11 @@ void read_image(const Input& input, const Scan& scan, CubeShape shape, Recording
 
 void read_point(const Input& input, const CubeShape& shape, Recording& recording) {
   const Selection& selection = input.selection;
-  if (selection.ignore_scan && (selection.first_frame || selection.last_frame)) {
+  if (selection.ignore_scan && (selection.first_frame > 0 || selection.frames > 0)) {
     throw InputError("{}: input.ignore_scan = true: frames cannot be chosen without the scan",
                      input.file.name());
   }
-  choose(input.file.name(), "input.first_frame", selection.first_frame, 1, "frame");
-  choose(input.file.name(), "input.last_frame", selection.last_frame, 1, "frame");
+  choose_frames(input.file.name(), selection, 1);
   count_photons(input, shape, recording, [](std::uint64_t) { return std::optional(Pixel{}); });
 }
 

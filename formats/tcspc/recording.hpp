@@ -14,8 +14,8 @@ namespace daqloop::formats::tcspc {
 struct Selection {
   std::optional<int> channel;  ///< Counted from 0; all detectors are summed if absent.
   std::optional<int> curve;    ///< The curve or block, from 0; the first if absent.
-  std::optional<int> first_frame;
-  std::optional<int> last_frame;       ///< Inclusive.
+  int first_frame = 0;
+  std::size_t frames = 0;              ///< 0 for all from there on.
   std::size_t pixel_binning = 1;       ///< Sums squares of this many pixels a side.
   std::optional<double> bin_width_ns;  ///< For text that states none.
   std::size_t delay_binning = 1;       ///< Sums this many neighbouring bins.

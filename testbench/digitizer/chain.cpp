@@ -42,8 +42,8 @@ Subject stress_subject(const Parameters& parameters, const Digitizer& digitizer)
     return Coding{digitizer.bits, (stress.negative >> channel & 1) != 0};
   };
   Subject subject{.signal = std::make_unique<sim::digitizer::StressSignal>(stress),
-                  .units = {.coding = coding(std::countr_zero(digitizer.enabled)),
-                            .sample_period_ns = digitizer.sample_period_ns}};
+                  .units = Units{.coding = coding(std::countr_zero(digitizer.enabled)),
+                                 .sample_period_ns = digitizer.sample_period_ns}};
   for (std::size_t channel = 0; channel < digitizer.channels; ++channel) {
     subject.channels.push_back({algorithm_settings(
         parameters, coding(channel), digitizer.clock_samples, channel, digitizer.channels)});
@@ -69,7 +69,7 @@ void add_common_examiners(const Parameters& parameters, const Digitizer& digitiz
   if (parameters.flag("run.pictures")) {
     subject.examiners.push_back(picture_examiner(first, subject.channels[first].settings, units));
   }
-  if (parameters.flag("raw.find_windows")) {
+  if (parameters.flag("energy.find_windows")) {
     std::optional<WindowTruth> truth;
     if (source_kind(parameters) == SourceKind::beamline) {
       const BeamlinePlan plan = beamline_plan(parameters, digitizer);

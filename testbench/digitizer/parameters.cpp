@@ -65,7 +65,7 @@ ParameterTable raw_parameters() {
                  "Captured from a gate on."),
       P::integer("raw.every_gates", board_register, 64, 1, 65535,
                  "One gate in this many is captured."),
-      P::flag("raw.find_windows", host, false,
+      P::flag("energy.find_windows", host, false,
               "Finds the energy windows in the first channel's captures, and writes windows.toml."),
   };
 }
@@ -114,9 +114,9 @@ void validate_mode(const Parameters& parameters, const Digitizer& digitizer) {
   if (digitizer.mode != Mode::peaks) {
     parameters.refuse({"check.allowed_left_out_percent"}, "needs board.mode = \"peaks\"");
   }
-  if (!parameters.flag("raw.find_windows") || source_kind(parameters) != SourceKind::beamline) {
+  if (!parameters.flag("energy.find_windows") || source_kind(parameters) != SourceKind::beamline) {
     parameters.refuse({"check.window_area_percent"},
-                      "needs raw.find_windows and the simulated beamline");
+                      "needs energy.find_windows and the simulated beamline");
   }
   if (parameters.is_set("records.merge_gap_samples") &&
       parameters.integer("records.merge_gap_samples") < digitizer.clock_samples) {

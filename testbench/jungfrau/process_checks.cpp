@@ -34,7 +34,7 @@ void check_packets(const Parameters& parameters, const Headers& headers, const D
     }
   }
   findings.checks.push_back(share_check("lost_packets", CheckKind::accounting, worst, each,
-                                        parameters.number("check.allowed_lost_percent"),
+                                        parameters.number("check.allowed_loss_percent"),
                                         "packets were lost on " + worst_port));
   if (all > 0) {
     findings.notes.push_back(
@@ -50,7 +50,7 @@ void check_frames(const Parameters& parameters, const Recording& recording, Find
   const Headers& headers = recording.headers();
   findings.checks.push_back(share_check(
       "missing_frames", CheckKind::accounting, headers.missing_frames,
-      headers.frames + headers.missing_frames, parameters.number("check.allowed_lost_percent"),
+      headers.frames + headers.missing_frames, parameters.number("check.allowed_loss_percent"),
       "frame numbers from the first to the last are on no port, and have no image"));
   findings.metrics["missing_frames"] = static_cast<double>(headers.missing_frames);
 
@@ -121,7 +121,7 @@ void note_oddities(const Recording& recording, Findings& findings) {
 
 ParameterTable process_check_parameters() {
   return {
-      Parameter::number("check.allowed_lost_percent", Owner::check, 0, 0, 100,
+      Parameter::number("check.allowed_loss_percent", Owner::check, 0, 0, 100,
                         "Packets that any one port may lose, and frames that all may."),
       Parameter::flag("check.all_planned_frames", Owner::check, false,
                       "Fails a run that ends before the master file's count."),

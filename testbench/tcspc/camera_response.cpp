@@ -81,7 +81,7 @@ CameraResponse camera_response(const Parameters& parameters, const std::string& 
   const double total = std::accumulate(response.shares.begin(), response.shares.end(), 0.0);
   for (double& share : response.shares) share /= total;
   for (const std::string& warning : measured.warnings)
-    response.warnings.push_back(fmt::format("{}: {}", key, warning));
+    response.warnings.push_back(fmt::format("Warning: {}: {}", key, warning));
   return response;
 }
 

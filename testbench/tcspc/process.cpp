@@ -40,7 +40,8 @@ Findings process(const ProcessJob& job, Parameters& parameters) {
       "{}: {}{} bins of {:.6g} ns.", recording.format,
       image ? fmt::format("{} rows of {} pixels, ", recording.rows, recording.columns) : "",
       recording.bins, recording.bin_width_ns));
-  findings.notes.insert(findings.notes.end(), recording.warnings.begin(), recording.warnings.end());
+  for (const std::string& warning : recording.warnings)
+    findings.notes.push_back(as_warning(warning));
   analysis.response = load_response(recording, parameters, findings.notes);
   analysis.settings = settle_fit(job.file, analysis, parameters, findings.notes);
 

@@ -102,9 +102,9 @@ void add_sizes(const RecordingAnalysis& analysis, std::map<std::string, double>&
       {"status", static_cast<std::size_t>(analysis.summed_fit.status)}};
   metrics.insert(whole_numbers.begin(), whole_numbers.end());
   metrics["bin_width_ns"] = recording.bin_width_ns;
-  metrics["laser_rate_mhz"] = 1e3 / (analysis.settings.period_bins > 0
-                                         ? analysis.settings.period_bins * recording.bin_width_ns
-                                         : recording.period_ns.value_or(NAN));
+  metrics["laser_mhz"] = 1e3 / (analysis.settings.period_bins > 0
+                                    ? analysis.settings.period_bins * recording.bin_width_ns
+                                    : recording.period_ns.value_or(NAN));
 }
 
 std::string summed_result(const RecordingAnalysis& analysis,
@@ -161,9 +161,8 @@ void add_doubts(const RecordingAnalysis& analysis, Findings& findings) {
     const bool two_may_do =
         settings.exponentials == 1 && (settings.estimator == Estimator::mle || analysis.response);
     findings.notes.push_back(
-        fmt::format("The summed decay departs from the model by more than its noise, so the result "
-                    "depends on the "
-                    "window and is less certain than its error says.{}",
+        fmt::format("Warning: the summed decay departs from the model by more than its noise, so "
+                    "the result depends on the window and is less certain than its error says.{}",
                     two_may_do ? " Try fit.exponentials = 2." : ""));
   }
   // Bins in which the fit expects 20 photons are all empty by chance twice in 10^9 times.
@@ -173,21 +172,24 @@ void add_doubts(const RecordingAnalysis& analysis, Findings& findings) {
     missing += model[--live_end];
   }
   if (missing > 20) {
-    findings.notes.push_back(fmt::format(
-        "The window takes in dead bins from bin {} on, which biases the fit: lower fit.last_bin.",
-        live_end));
+    findings.notes.push_back(
+        fmt::format("Warning: the window takes in dead bins from bin {} on, which biases the fit: "
+                    "lower fit.last_bin.",
+                    live_end));
   }
   if (fit.mu * bins < -5 * std::sqrt(static_cast<double>(fit.photons))) {
     findings.notes.emplace_back(
-        "The fitted background is negative: the window may take in dead bins, the rise or a "
+        "Warning: the fitted background is negative: the window may take in dead bins, the rise or "
+        "a "
         "shoulder.");
   }
   const double share = static_cast<double>(fit.photons) / findings.metrics.at("photons");
   if (share < 0.2 && !analysis.response) {
-    findings.notes.push_back(fmt::format(
-        "Only {:.2g}% of the photons lie in the window. A curve that falls as fast as it rises is "
-        "the instrument's response, and its tail is no lifetime.",
-        100 * share));
+    findings.notes.push_back(
+        fmt::format("Warning: only {:.2g}% of the photons lie in the window. A curve that falls as "
+                    "fast as it rises is "
+                    "the instrument's response, and its tail is no lifetime.",
+                    100 * share));
   }
 }
 

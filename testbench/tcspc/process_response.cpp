@@ -74,10 +74,10 @@ void add_response_noise(const RecordingAnalysis& analysis, Findings& findings) {
                     fmt::join(errors, " and ")));
   }
   if (fitted < kDraws) {
-    findings.notes.push_back(
-        fmt::format("The response is too noisy for this decay: drawn again with its noise, it gave "
-                    "no fit {} times in {}.",
-                    kDraws - fitted, kDraws));
+    findings.notes.push_back(fmt::format(
+        "Warning: the response is too noisy for this decay: drawn again with its noise, it gave "
+        "no fit {} times in {}.",
+        kDraws - fitted, kDraws));
   }
 }
 
@@ -103,7 +103,7 @@ std::optional<MeasuredResponse> load_response(const formats::tcspc::Recording& s
   }
   const formats::tcspc::Selection like_sample = selection_from(parameters);
   const std::optional<int> channel = given_index(parameters, "fit.response_channel");
-  const std::optional<double> rate_mhz = given_number(parameters, "input.laser_rate_mhz");
+  const std::optional<double> rate_mhz = given_number(parameters, "input.laser_mhz");
   const std::string prefix =
       "In the response (where fit.response_curve and fit.response_channel stand for input.curve "
       "and input.channel): ";
@@ -129,7 +129,8 @@ std::optional<MeasuredResponse> load_response(const formats::tcspc::Recording& s
                   : response.background_per_bin == 0
                       ? "since none shows before its rise; fit.response_background sets it"
                       : "found before its rise; fit.response_background sets it"));
-  for (const std::string& warning : response.warnings) notes.push_back(prefix + warning);
+  for (const std::string& warning : response.warnings)
+    notes.push_back(as_warning(prefix + warning));
   return response;
 }
 
@@ -146,7 +147,7 @@ void settle_response(const RecordingAnalysis& analysis, const Parameters& parame
       response.period_ns
           ? fmt::format("Earlier pulses are included, at {:.6g} MHz.", 1e3 / *response.period_ns)
           : "Neither file states the laser's rate, so earlier pulses are left out. If the period "
-            "is under ten lifetimes, set input.laser_rate_mhz.");
+            "is under ten lifetimes, set input.laser_mhz.");
 
   // The search for the shift starts with the two rises laid over each other, in the first period.
   std::vector<double> decay(analysis.summed_decay.begin(), analysis.summed_decay.end());
@@ -157,7 +158,8 @@ void settle_response(const RecordingAnalysis& analysis, const Parameters& parame
   const auto of_response = find_pulse(response.recorded);
   if (!of_decay || !of_response) return;
   if (of_response->width_bins > 1.5 * of_decay->width_bins + 1) {
-    notes.emplace_back("The response is wider than the decay: the two files may be swapped.");
+    notes.emplace_back(
+        "Warning: the response is wider than the decay: the two files may be swapped.");
   }
   if (!settings.response.fit_shift) return;
   settings.response.shift_bins = std::remainder(
@@ -233,7 +235,8 @@ void describe_response(const RecordingAnalysis& analysis, Findings& findings) {
             : ""));
   } else if (fit.status == FitStatus::degenerate || fit.status == FitStatus::not_converged) {
     findings.notes.emplace_back(
-        "A very short lifetime, or a window without the rise, cannot be told from a shift of the "
+        "Warning: a very short lifetime, or a window without the rise, cannot be told from a shift "
+        "of the "
         "response. Set fit.response_shift_ns if it is known.");
   }
 }

@@ -34,11 +34,11 @@ auto naming(const std::filesystem::path& file, Action action) {
 
 double period_ns(const std::filesystem::path& file, const Recording& recording,
                  const Parameters& parameters, std::vector<std::string>& notes) {
-  const std::optional<double> rate_mhz = given_number(parameters, "input.laser_rate_mhz");
+  const std::optional<double> rate_mhz = given_number(parameters, "input.laser_mhz");
   if (!rate_mhz && !recording.period_ns) {
     throw InputError(
         "{}: a phasor needs the laser's rate, which the file does not give; set "
-        "input.laser_rate_mhz",
+        "input.laser_mhz",
         file.string());
   }
   const double period = rate_mhz ? 1e3 / *rate_mhz : *recording.period_ns;
@@ -122,8 +122,8 @@ kernels::tcspc::PhasorCalibration calibrate(const Recording& sample, const Param
                   "out that file's noise.",
                   file.string(), *lifetime_ns));
   for (const std::string& warning : reference.warnings) {
-    notes.push_back("In the reference (where calibration.curve stands for input.curve): " +
-                    warning);
+    notes.push_back(as_warning(
+        "In the reference (where calibration.curve stands for input.curve): " + warning));
   }
   return naming(file, [&] {
     return kernels::tcspc::calibrate_phasor(settings, reference.counts,
@@ -165,8 +165,8 @@ ParameterTable process_parameters() {
       index("input.curve", kInput,
             "The curve, block or column of counts, from 0; -1 takes the first"),
       index("input.channel", kInput, "The detector of a .ptu file, from 0; -1 sums all"),
-      index("input.first_frame", kInput, "The first frame to sum, from 0; -1 is the file's first"),
-      index("input.last_frame", kInput, "The last frame to sum; -1 is the file's last"),
+      P::integer("input.first_frame", kInput, 0, 0, kLargestIndex, "How many frames to skip"),
+      P::integer("input.frames", kInput, 0, 0, kLargestIndex, "How many to sum; 0 for all"),
       P::integer("input.pixel_binning", kInput, 1, 1, 65536,
                  "Sums squares of this many pixels a side"),
       P::integer("input.delay_binning", kInput, 1, 1, 65536, "Sums this many neighbouring bins"),
@@ -174,7 +174,7 @@ ParameterTable process_parameters() {
               "One decay of all photons, those between scan lines too"),
       P::number("input.bin_width_ns", kInput, 0, 0, 1e9,
                 "For text that states none; 0 takes the file's"),
-      P::number("input.laser_rate_mhz", kInput, 0, 0, 1e4,
+      P::number("input.laser_mhz", kInput, 0, 0, 1e4,
                 "For the phasor and reconvolution; 0 takes the file's"),
       P::choice("fit.estimator", kKernel,
                 {"mle", "integral", "integral-anchored", "phasor", "reconvolution"},
@@ -206,8 +206,8 @@ ParameterTable process_parameters() {
 formats::tcspc::Selection selection_from(const Parameters& parameters) {
   return {.channel = given_index(parameters, "input.channel"),
           .curve = given_index(parameters, "input.curve"),
-          .first_frame = given_index(parameters, "input.first_frame"),
-          .last_frame = given_index(parameters, "input.last_frame"),
+          .first_frame = parameters.integer_as<int>("input.first_frame"),
+          .frames = parameters.integer_as<std::size_t>("input.frames"),
           .pixel_binning = parameters.integer_as<std::size_t>("input.pixel_binning"),
           .bin_width_ns = given_number(parameters, "input.bin_width_ns"),
           .delay_binning = parameters.integer_as<std::size_t>("input.delay_binning"),

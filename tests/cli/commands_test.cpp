@@ -336,6 +336,12 @@ TEST_F(Commands, ProcessGivesTheLifetimeOfARealDecay) {
   EXPECT_EQ(result()["metrics"]["photons"], 1'485'465);
 }
 
+TEST_F(Commands, WarnsThatAResponsesTailIsNoLifetime) {
+  SKIP_WITHOUT_RECORDINGS();
+  EXPECT_THAT(daqloop(0, {"process", "tcspc", recordings() / "tcspc/atto550_dna_horiba_irf.txt"}),
+              testing::ContainsRegex("Warning: only [^\n]*its tail is no lifetime"));
+}
+
 TEST_F(Commands, TheManualListsTheParametersThatTheProgramHas) {
   for (const std::string chain : {"tcspc", "digitizer", "jungfrau", "optical"}) {
     EXPECT_THAT(read_file("docs/" + chain + "/scenarios.md"),

@@ -42,7 +42,7 @@ TEST_F(Digitizer, FoundWindowsGiveUnbiasedEnergiesWhereTheDefaultsDoNot) {
       "chain = \"digitizer\"\nboard.kind = \"model\"\n"
       "source = {pulses = 60, period_ns = 127.77, first_pulse_ns = 301, tail_ns = 1}\n";
   write("capture.toml",
-        source + "board.mode = \"raw\"\nrun.samples = 50_000\nraw.find_windows = true\n");
+        source + "board.mode = \"raw\"\nrun.samples = 50_000\nenergy.find_windows = true\n");
   daqloop(0, {"run", "capture.toml"});
   write("found.toml", source + "board.mode = \"energy\"\n" + read("daqloop-out/windows.toml"));
   daqloop(0, {"run", "found.toml"});

@@ -104,13 +104,13 @@ TEST_F(Ptu, FindsFramesWhereverTheirMarkerLies) {
     EXPECT_EQ(read(bytes).tallies.at("frames"), 3);
     EXPECT_EQ(intensity(read(bytes)), (Counts{6, 3}));
     EXPECT_EQ(intensity(read(bytes, {.first_frame = 1})), (Counts{5, 2}));
-    EXPECT_EQ(intensity(read(bytes, {.first_frame = 1, .last_frame = 1})), (Counts{2, 1}));
+    EXPECT_EQ(intensity(read(bytes, {.first_frame = 1, .frames = 1})), (Counts{2, 1}));
   }
   const std::string bytes = three_frames(400).bytes();
-  EXPECT_THAT(refusal(bytes, {.last_frame = 3}),
-              HasSubstr("input.last_frame = 3: the file has frames 0 to 2"));
-  EXPECT_THAT(refusal(bytes, {.first_frame = 2, .last_frame = 1}),
-              HasSubstr("before input.first_frame"));
+  EXPECT_THAT(refusal(bytes, {.first_frame = 3}),
+              HasSubstr("input.first_frame = 3: the file has frames 0 to 2"));
+  EXPECT_THAT(refusal(bytes, {.first_frame = 2, .frames = 2}),
+              HasSubstr("input.frames = 2: from frame 2 on, the file has 1"));
 }
 
 TEST_F(Ptu, ReadsMarkersThatShareARecord) {

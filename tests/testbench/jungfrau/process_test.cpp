@@ -73,7 +73,7 @@ TEST_F(JungfrauProcess, ASilentLinkIsMaskedAndNamed) {
     EXPECT_EQ(pixel<std::int16_t>(1, 255, 9), 0);
     EXPECT_EQ(pixel<std::int16_t>(1, 256, 9), INT16_MIN);
   }
-  EXPECT_THAT(failures(process(capture(traffic), {{"check.allowed_lost_percent", 100}}).checks),
+  EXPECT_THAT(failures(process(capture(traffic), {{"check.allowed_loss_percent", 100}}).checks),
               IsEmpty());
 }
 

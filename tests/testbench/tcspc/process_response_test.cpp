@@ -64,7 +64,7 @@ class ProcessWithResponse : public testing::Test {
   }
   Settings with_response(double centre_ns, Settings more = {}) {
     more.insert({{"fit.response", file("irf.sdt", recorded(centre_ns, 0, 1e7, 99))},
-                 {"input.laser_rate_mhz", 80}});
+                 {"input.laser_mhz", 80}});
     return more;
   }
 

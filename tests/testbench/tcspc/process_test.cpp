@@ -114,7 +114,7 @@ TEST_F(Process, EveryEstimatorObeysTheWindow) {
       const Findings findings = process(file(counts), {{"fit.estimator", estimator},
                                                        {"fit.first_bin", first},
                                                        {"fit.last_bin", last},
-                                                       {"input.laser_rate_mhz", 80}});
+                                                       {"input.laser_mhz", 80}});
       // The trapezoid rule is off by a twelfth of the squared rate per bin: 2e-4 at most.
       EXPECT_NEAR(findings.metrics.at("lifetime_ns") / lifetime_ns, 1, 3e-4) << estimator;
     }
@@ -166,7 +166,7 @@ TEST_F(Process, CalibratesThePhasorOntoTheSemicircle) {
   const Findings findings =
       process(file(decay(1.5)),
               {{"fit.estimator", "phasor"s},
-               {"input.laser_rate_mhz", 80},
+               {"input.laser_mhz", 80},
                {"calibration.lifetime_ns", 4},
                {"calibration.reference", file(decay(4), 0, 0, "reference.sdt").string()}});
   EXPECT_NEAR(findings.metrics.at("lifetime_ns"), 1.5, 1e-4);
@@ -178,7 +178,7 @@ TEST_F(Process, CalibratesThePhasorOntoTheSemicircle) {
 }
 
 TEST_F(Process, NamesTheSettingThatCannotBeUsed) {
-  EXPECT_THAT(refusal({{"fit.estimator", "phasor"s}}), HasSubstr("set input.laser_rate_mhz"));
+  EXPECT_THAT(refusal({{"fit.estimator", "phasor"s}}), HasSubstr("set input.laser_mhz"));
   EXPECT_THAT(refusal({{"fit.last_bin", 250}}), HasSubstr("sample.sdt: fit.last_bin = 250"));
   EXPECT_THAT(refusal({{"fit.first_bin", 250}}), HasSubstr("sample.sdt: fit.first_bin = 250"));
   EXPECT_THAT(refusal({{"fit.last_bin", 20}}), HasSubstr("leaves too little of the decay"));
