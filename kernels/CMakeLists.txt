@@ -1,4 +1,6 @@
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+if(NOT DAQLOOP_FUZZ)  # It runs no kernel, and Clang's OpenMP is a package of its own.
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+endif()
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
 
@@ -47,7 +49,8 @@ else()
   daqloop_module(kernels USES core EXCLUDE "/cuda/[^/]*$")
   message(STATUS "Back ends: CPU only")
 endif()
-target_link_libraries(daqloop_kernels PRIVATE OpenMP::OpenMP_CXX PkgConfig::highway PkgConfig::lz4)
+target_link_libraries(daqloop_kernels PRIVATE $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>
+                                              PkgConfig::highway PkgConfig::lz4)
 
 # The estimators keep their sums in registers only once their small loops are inlined and unrolled,
 # and ISO mode would otherwise forbid fused multiply-adds.

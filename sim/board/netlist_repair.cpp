@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <sstream>
 
@@ -191,7 +192,7 @@ std::string with_signs_kept(const std::string& verilog, const std::string& raw,
         is_resize(spot_at(place, files))) {
       const std::size_t bracket = words[3].rfind('[');
       const std::string source = words[3].substr(0, bracket);
-      const int high = std::stoi(words[3].substr(bracket + 1));
+      const int high = std::atoi(words[3].c_str() + bracket + 1);
       line = fmt::format("  assign {0} = {{{1}[$bits({1}) - 1]{2}}};", words[1], source,
                          high > 0 ? fmt::format(", {}[{}:0]", source, high - 1) : "");
     }

@@ -29,21 +29,6 @@ void find_faults_to_seed(std::string_view text) {
   }
 }
 
-// A list that named "/" would have the whole machine searched for headers.
-std::string kept_inside(std::string_view text) {
-  std::string list(text);
-  for (std::size_t at = 0; at < list.size(); ++at) {
-    const std::string_view rest = text.substr(at);
-    if (rest.starts_with("\n// ") || rest.starts_with(" /* ") || rest.starts_with("*/") ||
-        rest.starts_with("\\\n")) {
-      at += rest.starts_with('*') || rest.starts_with('\\') ? 1 : 2;
-    } else if (rest.starts_with('/') || rest.starts_with('\\') || rest.starts_with("..")) {
-      list[at] = '_';
-    }
-  }
-  return list;
-}
-
 void read_rtl(std::string_view input, const fs::path& folder) {
   const std::vector<std::string_view> parts = parts_of(input, 3);
   const std::string verilog(parts[1]);
@@ -73,7 +58,7 @@ void read_rtl(std::string_view input, const fs::path& folder) {
   }
 }
 
-std::vector<std::string> rtl_seeds() {
+Seeds rtl_seeds() {
   return {
       joined({"\n// Ours\n+incdir+.\n+define+FAST=1+SLOW\n-GDepth=8'h10\n-y . +libext+.sv\n"
               "\"a.sv\" /* and */ \\\nb.vhd\n",
@@ -133,7 +118,7 @@ void read_declaration(std::string_view input, const fs::path& folder) {
   }
 }
 
-std::vector<std::string> declaration_seeds() {
+Seeds declaration_seeds() {
   return {'\0' + std::string("bytes 0-7, bits 59:38, scale 2/64, offset -1.38"),
           '\1' + joined({"byte 7, bits 7:6 = 1", "bytes 0-1 = 0xA5"}), '\2' + std::string("0x10"),
           '\3' + joined({"Depth = 3", "Width = 0x10"}),

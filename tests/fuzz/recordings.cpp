@@ -1,4 +1,6 @@
 // The files that instruments write.
+#include <lzma.h>
+
 #include <cmath>
 
 #include "daqloop/formats/jungfrau/frames.hpp"
@@ -10,6 +12,7 @@
 #include "formats/optical/image_bytes.hpp"
 #include "formats/tcspc/picoquant_files.hpp"
 #include "formats/tcspc/sdt_files.hpp"
+#include "fuzz/hdf5_layout.hpp"
 #include "fuzz/target.hpp"
 
 namespace daqloop::fuzz {
@@ -17,17 +20,6 @@ namespace {
 
 namespace fs = std::filesystem;
 namespace traces = formats::digitizer;
-using Seeds = std::vector<std::string>;
-
-Seeds after(char choice, Seeds seeds) {
-  for (std::string& seed : seeds) seed.insert(0, 1, choice);
-  return seeds;
-}
-
-Seeds operator+(Seeds first, const Seeds& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 void read_decays(std::string_view input, const fs::path& folder) {
   const std::size_t choice = take_choice(input);
@@ -36,7 +28,7 @@ void read_decays(std::string_view input, const fs::path& folder) {
                                       .ignore_scan = (choice & 4) != 0};
   if ((choice & 8) != 0) selection.curve = 1;
   if ((choice & 16) != 0) selection.channel = 0;
-  if ((choice & 32) != 0) selection.first_frame = selection.last_frame = 1;
+  if ((choice & 32) != 0) selection.frames = selection.first_frame = 1;
   if ((choice & 64) != 0) selection.bin_width_ns = 0.02;
   const auto recording = read_recording(saved(folder / "decay", input), selection);
   require(!recording.counts.empty() && recording.whole_bins <= recording.bins &&
@@ -231,20 +223,37 @@ void read_frames(const fs::path& file) {
   }
 }
 
+void read_maps(formats::jungfrau::MapFile& maps) {
+  require(maps.plane(maps.planes - 1).size() == jungfrau::kPixels, "a map is whole");
+  require(maps.noise(maps.planes - 1).size() % jungfrau::kPixels == 0, "its noise is whole");
+  if (maps.modules > 0)
+    require(maps.mask(maps.modules - 1).size() % jungfrau::kPixels == 0, "its mask is whole");
+}
+
 void read_jungfrau(std::string_view input, const fs::path& folder) {
   constexpr std::size_t kFrameBytes = 2 * jungfrau::kPixels;
-  const std::size_t choice = take_choice(input) % 4;
+  const std::size_t choice = take_choice(input) % 5;
+  if (choice == 4) return read_maps(*formats::jungfrau::open_gains(saved(folder / "a.xz", input)));
   if (choice == 2)
     return read_frames(saved_with_holes(folder / "a_000000.dat", input, 16, kFrameBytes));
   if (choice == 3) {
-    const auto maps = formats::jungfrau::open_gains(
-        saved_with_holes(folder / "gains.bin", input, 1024, 4 * kFrameBytes - 1024));
-    return require(maps->plane(maps->planes - 1).size() == jungfrau::kPixels, "a map is whole");
+    return read_maps(*formats::jungfrau::open_gains(
+        saved_with_holes(folder / "gains.bin", input, 1024, 4 * kFrameBytes - 1024)));
   }
   const std::vector<std::string_view> parts = parts_of(input, 3);
   const fs::path port = saved_with_holes(folder / "a_d0_f0_7.raw", parts[1], 112, kFrameBytes / 2);
   saved_with_holes(folder / "a_d1_f0_7.raw", parts[2], 112, kFrameBytes / 2);
   read_frames(choice == 0 ? saved(folder / "a_master_7.json", parts[0]) : port);
+}
+
+std::string packed_gains() {
+  const std::string plain = test::bytes_of(std::vector<double>(jungfrau::kPixels, 41));
+  std::string packed(4096, 0);
+  std::size_t size_bytes = 0;
+  lzma_easy_buffer_encode(
+      0, LZMA_CHECK_NONE, nullptr, reinterpret_cast<const std::uint8_t*>(plain.data()),
+      plain.size(), reinterpret_cast<std::uint8_t*>(packed.data()), &size_bytes, packed.size());
+  return packed.substr(0, size_bytes);
 }
 
 Seeds jungfrau_seeds() {
@@ -256,7 +265,26 @@ Seeds jungfrau_seeds() {
   parts[0] = read_file(run.write(folder.path()));
   return {'\0' + joined(parts), '\1' + joined({"", parts[1], parts[2]}),
           '\2' + test::bytes_of<std::uint64_t>({10, 99, 11, 99}),
-          '\3' + test::bytes_of(std::vector<double>(128, 41))};
+          '\3' + test::bytes_of(std::vector<double>(128, 41)), '\4' + packed_gains()};
+}
+
+void read_hdf5(std::string_view input, const fs::path& folder) {
+  const std::size_t choice = take_choice(input) % 3;
+  const fs::path file = saved_as_hdf5(folder / "a.h5", input);
+  if (choice == 0) return read_traces(file);
+  read_maps(
+      *(choice == 1 ? formats::jungfrau::open_gains : formats::jungfrau::open_pedestals)(file));
+}
+
+Seeds hdf5_seeds() {
+  return after(0, {"ch3/raw/waveform/values 1 1 - 9 3 20\nch3/raw/waveform/dt 2 0 ns 16 3\n"
+                   "ch3/raw/waveform/t0 11 0 us 0\nch4/raw/waveform/values 0 0 - 9 1 20\n",
+                   "volts 3 0 mV 0.5 4 30\nnames 6 0 - 0 4\nlist 4 3 - 1 8\n"}) +
+         after(1, {"gains 2 2 - 41 4 1024 1024\npixel_mask 5 2 - 1 1024 1024\n"}) +
+         after(2, {"entry/instrument/detector/calibration/pedestal_adu 3 2 - 900 1 3 512 1024\n"
+                   "entry/instrument/detector/calibration/noise_adu 3 2 - 9 1 3 512 1024\n"
+                   "entry/processing/high_gain 5 0 - 1\nentry/instrument/detector/count_time 2 0 s "
+                   "1\n"});
 }
 
 }  // namespace
@@ -269,7 +297,8 @@ std::vector<Target> recording_targets() {
           {"npy", npy_seeds, read_npy},
           {"images", image_seeds, read_images},
           {"scimedia", scimedia_seeds, read_scimedia},
-          {"jungfrau_files", jungfrau_seeds, read_jungfrau}};
+          {"jungfrau_files", jungfrau_seeds, read_jungfrau},
+          {"hdf5", hdf5_seeds, read_hdf5}};
 }
 
 }  // namespace daqloop::fuzz

@@ -16,7 +16,8 @@ constexpr std::string_view kDivider = "|>|<|";
 const std::vector<Target>& all_targets() {
   static const std::vector<Target> all = [] {
     std::vector<Target> targets;
-    for (const auto& group : {datagram_targets(), recording_targets(), description_targets()})
+    for (const auto& group : {datagram_targets(), recording_targets(), description_targets(),
+                              setting_targets(), report_targets()})
       targets.insert(targets.end(), group.begin(), group.end());
     return targets;
   }();
@@ -59,6 +60,39 @@ std::vector<std::string_view> parts_of(std::string_view input, std::size_t at_le
   parts.push_back(input);
   if (parts.size() < at_least) parts.resize(at_least);
   return parts;
+}
+
+Seeds after(char choice, Seeds seeds) {
+  for (std::string& seed : seeds) seed.insert(0, 1, choice);
+  return seeds;
+}
+
+Seeds operator+(Seeds first, const Seeds& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::string kept_inside(std::string_view text) {
+  std::string list(text);
+  for (std::size_t at = 0; at < list.size(); ++at) {
+    const std::string_view rest = text.substr(at);
+    if (rest.starts_with("\n// ") || rest.starts_with(" /* ") || rest.starts_with("*/") ||
+        rest.starts_with("\\\n")) {
+      at += rest.starts_with('*') || rest.starts_with('\\') ? 1 : 2;
+    } else if (rest.starts_with('/') || rest.starts_with('\\') || rest.starts_with("..")) {
+      list[at] = '_';
+    }
+  }
+  return list;
+}
+
+void excusing(std::string_view start, const fs::path& file, const std::function<void()>& parse) {
+  try {
+    parse();
+  } catch (const InputError& error) {
+    if (!std::string_view(error.what()).starts_with(start)) throw;
+    throw InputError("{}: {}", file.string(), error.what());
+  }
 }
 
 fs::path saved(const fs::path& file, std::string_view content) {
