@@ -75,6 +75,7 @@ class Body {
     return split_cells(line.text, separator_);
   }
   [[nodiscard]] const Pattern& pattern() const { return pattern_; }
+  [[nodiscard]] char separator() const { return separator_; }
   [[nodiscard]] TextLines lines() const { return lines_; }
 
  private:
@@ -157,7 +158,7 @@ char find_decimal_mark(const TextFile& file, const Body& body) {
                      "points and no thousands separator",
                      excerpt(doubtful->cell));
   }
-  if (!point && !comma) refuse_points_among_whole_numbers(file, body);
+  if (!point && !comma && body.separator() != ',') refuse_points_among_whole_numbers(file, body);
   return comma ? ',' : '.';
 }
 

@@ -49,6 +49,10 @@ TEST_F(TextDecay, ReadsOneDecayHoweverItIsSaved) {
   EXPECT_THAT(read(plain).warnings, Contains(HasSubstr("taken as ns")));
 }
 
+TEST_F(TextDecay, TakesAPointBetweenCommasForADecimalPoint) {
+  EXPECT_DOUBLE_EQ(read("t (ns),n\n0,9\n1.024,4\n2.048,1\n").bin_width_ns, 1.024);
+}
+
 TEST_F(TextDecay, StopsAtTheLineThatIsWrongOrAmbiguous) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"1 9\n2 4\n3 1\n", "line 1: the rows are 1 apart with no unit"},
