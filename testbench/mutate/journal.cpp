@@ -23,7 +23,13 @@ Journal::Journal(std::filesystem::path file) : file_(std::move(file)) {
   if (!is_ours) set_aside(file_);
   while (is_ours && std::getline(earlier, line)) {
     try {
-      records_.insert(Json::parse(line).get<std::pair<std::string, Record>>());
+      bool has_fraction = false;  // Ours have none, and it would be cast unchecked.
+      const Json entry = Json::parse(line, [&](int, Json::parse_event_t, const Json& value) {
+        has_fraction = has_fraction || value.is_number_float();
+        return true;
+      });
+      if (has_fraction) continue;
+      records_.insert(entry.get<std::pair<std::string, Record>>());
       whole += line + '\n';
     } catch (const Json::exception&) {  // That run is made again.
     }

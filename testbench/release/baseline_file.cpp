@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "daqloop/core/files.hpp"
+#include "daqloop/testbench/json_count.hpp"
 #include "daqloop/testbench/release/baseline.hpp"
 
 namespace daqloop::testbench {
@@ -46,12 +47,12 @@ void read_resources(const Json& resources, Baseline& baseline) {
     const Json& counts = board.at("counts");
     if (!counts.is_null()) {
       baseline.synthesis = fmt::format("{}, flow {}", resources.at("yosys").get<std::string>(),
-                                       resources.at("flow").get<int>());
+                                       count_in(resources.at("flow")));
     }
     for (const Json& name : board.at("cases")) {
       Baseline::Case& counted = baseline.cases[name];
       counted.board = board.at("top");
-      if (!counts.is_null()) counts.get_to(counted.resources);
+      for (const auto& [kind, count] : counts.items()) counted.resources[kind] = count_in(count);
     }
   }
 }

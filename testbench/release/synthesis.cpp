@@ -12,6 +12,7 @@
 #include "daqloop/core/process.hpp"
 #include "daqloop/sim/board/cache.hpp"
 #include "daqloop/sim/board/sources.hpp"
+#include "daqloop/testbench/json_count.hpp"
 
 namespace daqloop::testbench {
 namespace {
@@ -141,12 +142,11 @@ std::string kind_of_cell(const std::string& type) {
 
 ResourceCounts counts_in(const std::string& statistics) try {
   const nlohmann::json design = nlohmann::json::parse(statistics).at("design");
-  ResourceCounts counts{{"rams", design.at("num_memories")},
-                        {"ram_bits", design.at("num_memory_bits")}};
+  ResourceCounts counts{{"rams", count_in(design.at("num_memories"))},
+                        {"ram_bits", count_in(design.at("num_memory_bits"))}};
   for (const char* kind : kResourceKinds) counts.try_emplace(kind);
   for (const auto& [type, count] : design.at("num_cells_by_type").items()) {
-    if (const std::string kind = kind_of_cell(type); !kind.empty())
-      counts[kind] += count.get<std::uint64_t>();
+    if (const std::string kind = kind_of_cell(type); !kind.empty()) counts[kind] += count_in(count);
   }
   return counts;
 } catch (const nlohmann::json::exception& error) {

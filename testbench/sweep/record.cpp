@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "daqloop/testbench/json_count.hpp"
 #include "daqloop/testbench/loop/estimators.hpp"
 
 namespace daqloop::testbench::sweep {
@@ -27,7 +28,7 @@ Json stored(const Moments& moments) {
 }
 
 Moments moments_in(const Json& json) {
-  return {json.at(0).get<std::uint64_t>(), number_or_nan(json.at(1)), number_or_nan(json.at(2))};
+  return {count_in(json.at(0)), number_or_nan(json.at(1)), number_or_nan(json.at(2))};
 }
 
 Json stored(const std::map<std::string, double>& numbers) {
@@ -140,7 +141,7 @@ Record record_from(std::string_view json) try {
                 whole.at("rtl_hash")};
   for (const Json& row : whole.at("checks")) {
     record.findings.checks.push_back(
-        {row.at(0), kind_named(row.at(1)), row.at(2), number_or_nan(row.at(3)),
+        {row.at(0), kind_named(row.at(1)), count_in(row.at(2)), number_or_nan(row.at(3)),
          number_or_nan(row.at(5)), row.at(6),
          row.at(4) == "<=" ? Check::Bound::at_most : Check::Bound::at_least});
   }
@@ -149,7 +150,7 @@ Record record_from(std::string_view json) try {
                                                          moments_in(row.at(3)),
                                                          moments_in(row.at(4)),
                                                          moments_in(row.at(5)),
-                                                         row.at(6),
+                                                         count_in(row.at(6)),
                                                          number_or_nan(row.at(7)),
                                                          row.at(8)};
   }

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
 #include "daqloop/core/error.hpp"
 #include "daqloop/core/files.hpp"
 #include "daqloop/core/random.hpp"
@@ -41,6 +43,15 @@ TEST_P(Fuzzed, AcceptsItsSeedsAndAnswersDamageSoundly) {
 
 INSTANTIATE_TEST_SUITE_P(Parsers, Fuzzed, testing::ValuesIn(all_targets()),
                          [](const auto& target) { return target.param.name; });
+
+TEST(StoredResults, RefuseACountThatIsNoWholeNumber) {
+  const Target& target = *std::ranges::find(all_targets(), "stored_results", &Target::name);
+  const std::string count = R"("luts": 9)";
+  for (const char* tail : {"e110", ".5"}) {
+    std::string result = target.seeds()[0];
+    EXPECT_FALSE(accepts(target, result.insert(result.find(count) + count.size(), tail)));
+  }
+}
 
 TEST(FuzzHarness, PassesOnlyRefusalsThatNameAFile) {
   using Folder = const std::filesystem::path&;

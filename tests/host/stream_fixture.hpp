@@ -67,8 +67,9 @@ class RecordingSink : public host::FrameSink {
 inline host::ReceiverSettings receiver_settings(const reference::tcspc::BoardSettings& board) {
   return {.layout = host::tcspc::header_layout(),
           .stream = board.stream,
-          .assembly = {.max_frame_bytes = std::size_t{3} * board.readings_per_frame,
-                       .start = {{board.first_frame, board.first_sequence}}}};
+          .assembly =
+              host::AssemblySettings{.max_frame_bytes = std::size_t{3} * board.readings_per_frame,
+                                     .start = {{board.first_frame, board.first_sequence}}}};
 }
 
 }  // namespace daqloop::test
