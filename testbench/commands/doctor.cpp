@@ -114,6 +114,7 @@ std::vector<Diagnosis> interfaces() {
 }  // namespace
 
 bool doctor(const Options& options, const Chains& chains) {
+  if (!options.out.empty()) set_aside_verdict(options.out);
   std::vector<Diagnosis> all{
       {"daqloop", Health::fine, std::string(version())},
       {"CPU", Health::fine,

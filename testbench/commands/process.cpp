@@ -13,6 +13,7 @@
 #include "daqloop/testbench/interruptions.hpp"
 #include "daqloop/testbench/output/data_files.hpp"
 #include "daqloop/testbench/output/folder.hpp"
+#include "daqloop/testbench/output/ledger.hpp"
 #include "daqloop/testbench/output/render.hpp"
 #include "daqloop/testbench/scenario.hpp"
 #include "daqloop/testbench/stopwatch.hpp"
@@ -97,6 +98,8 @@ class ProcessRun {
     for (std::size_t index = 0; index < recordings_.size() && !Interruptions::has_come(); ++index) {
       try {
         run_recording(index);
+        if (leads() && outcome_.streamed && outcome_.by_case)  // It may be killed during the next.
+          enter_in_ledger(options_.out, {outcome_.command, false}, outcome_.began, {});
       } catch (const Interrupted& stop) {
         outcome_.results[index].findings.checks = {unfinished_check(stop.what())};
         show(to_text(outcome_.results[index], true));

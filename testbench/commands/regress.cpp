@@ -121,7 +121,7 @@ bool run_planned(std::string command, std::vector<Case> cases, bool by_case, con
     const fs::path folder = case_folder(planned, options, by_case);
     if (options.waveform) request_waveform(*options.waveform, folder, chains, planned);
     planned.capture_file = folder / "wire.pcap";
-    set_aside(planned.capture_file);
+    make_way(planned.capture_file);
     for (const auto& [name, setting] : planned.settings) add_inputs(setting.value, inputs);
     outcome.results.push_back(
         unfinished_result(planned, chains, "the run ended before this case did"));

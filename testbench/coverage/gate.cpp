@@ -70,7 +70,7 @@ CoverageGate::CoverageGate(const Options& options, const Chains& chains, std::ve
     : is_wanted_(options.coverage || !options.coverage_minimums.empty() ||
                  !options.waivers.empty()),
       lcov_file_(options.out / "coverage.info") {
-  set_aside(lcov_file_);
+  make_way(lcov_file_);
   if (!is_wanted_) return;
   minimums_percent_ = minimums_in(options.coverage_minimums);
   if (options.waveform)

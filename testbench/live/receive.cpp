@@ -134,7 +134,7 @@ class Session {
     if (ending.cause == Cause::question && !ramps) reception_.answer();
     const StreamCounts counts = station_->counts();
     if (options_.pcap.empty()) {
-      if (counts.data > 0) set_aside(recording());
+      if (counts.data > 0) make_way(recording());
       // Other traffic alone may show what is wrong, but is not worth an earlier recording.
       intake_.end_recording(counts.data > 0 ||
                             (intake_.datagrams() > 0 && !fs::exists(recording())));

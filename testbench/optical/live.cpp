@@ -53,7 +53,7 @@ class VideoMonitor : public Judge {
   std::uint64_t conclude(Findings& findings) override {
     findings.checks.push_back(sizes_.check());
     streaming().set_aside(job_.data_file.parent_path(), {});
-    set_aside(raw_file());
+    make_way(raw_file());
     write_npy(raw_file(), raw_);
     const std::uint64_t pixels = raw_.frames() * raw_.pixels() - recorder_.missing_pixels();
     raw_ = VideoStore(1, 1, 1, {});  // Its memory goes to the filter.

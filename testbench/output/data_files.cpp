@@ -63,12 +63,11 @@ std::string DataFiles::part_name(std::size_t rank, const std::string& launch) {
 }
 
 void DataFiles::set_aside(const fs::path& file) const {
-  if (must_be_kept(file, command_)) return keep_and_say(file);
   const fs::path previous = aside_name(file, inputs_);
   std::vector<fs::path> orphans = formats::hdf5_sources(previous);
-  std::error_code absent;
-  fs::rename(file, previous, absent);
-  if (absent) return;
+  const bool is_known = writer_of(previous).has_value();  // Or else it is kept, with its parts.
+  make_way(file, command_, inputs_);
+  if (!is_known) return;
   for (const fs::path& needed : formats::hdf5_sources(previous)) std::erase(orphans, needed);
   remove_parts(file.parent_path(), orphans);
 }

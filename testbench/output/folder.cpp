@@ -57,12 +57,25 @@ bool is_unchanged(const fs::path& file, std::size_t hash) {
 
 bool is_unfinished(const Outcome& outcome) {
   return std::ranges::any_of(outcome.results, [](const Result& result) {
-    // A board that stopped at a fault has given its whole result.
-    return result.rtl_hash.empty() &&
-           std::ranges::any_of(result.findings.checks, [](const Check& check) {
-             return check.name == unfinished_check("").name && !check.passed();
-           });
+    return std::ranges::any_of(result.findings.checks, [&](const Check& check) {
+      // A board that stopped at a fault has given its whole result.
+      const bool is_own_case = check.name == unfinished_check("").name;
+      return !check.passed() &&
+             (is_own_case ? result.rtl_hash.empty()
+                          : check.name == "study_completed" || check.name == "mutants_tried");
+    });
   });
+}
+
+bool holds_a_boards_data(const fs::path& file) {
+  return file.filename().string().starts_with("data.h5") &&
+         writer_of(file).value_or(Writer()).command == "receive";
+}
+
+void keep_and_say(const fs::path& file) {
+  if (const fs::path kept = keep(file); !kept.empty())
+    fmt::print(stderr, "{} was in the way, and is now {}\n", file.string(),
+               kept.filename().string());
 }
 
 }  // namespace
@@ -91,9 +104,19 @@ fs::path aside_name(const fs::path& file, const std::vector<fs::path>& inputs) {
   return name;
 }
 
-void set_aside(const fs::path& file) {
+void set_aside(const fs::path& file, const std::vector<fs::path>& inputs) {
+  const fs::path name = aside_name(file, inputs);
+  if (writer_of(file) &&
+      (!writer_of(name) || (holds_a_boards_data(name) && !holds_a_boards_data(file))))
+    keep_and_say(name);
   std::error_code absent;  // Or unwritable, which prepare_output() reports.
-  fs::rename(file, aside_name(file), absent);
+  fs::rename(file, name, absent);
+}
+
+void make_way(const fs::path& file, std::string_view command, const std::vector<fs::path>& inputs) {
+  const bool is_replaceable =
+      writer_of(file) && (command == "receive" || !holds_a_boards_data(file));
+  is_replaceable ? set_aside(file, inputs) : keep_and_say(file);
 }
 
 fs::path keep(const fs::path& file) {
@@ -111,22 +134,10 @@ fs::path keep(const fs::path& file) {
   return error ? fs::path() : kept;  // Another rank may have been first.
 }
 
-void keep_and_say(const fs::path& file) {
-  if (const fs::path kept = keep(file); !kept.empty())
-    fmt::print(stderr, "{} was in the way, and is now {}\n", file.string(),
-               kept.filename().string());
-}
-
-bool must_be_kept(const fs::path& file, std::string_view command) {
-  const std::optional<Writer> writer = writer_of(file);
-  return !writer ||
-         (file.filename() == "data.h5" && writer->command == "receive" && command != "receive");
-}
-
 void set_aside_verdict(const fs::path& folder, const std::vector<fs::path>& inputs) {
   for (const char* name : kVerdictFiles) {
     refuse_to_replace(folder / name, inputs);
-    must_be_kept(folder / name, "") ? keep_and_say(folder / name) : set_aside(folder / name);
+    make_way(folder / name);
   }
 }
 
@@ -179,8 +190,7 @@ void write_output(const fs::path& folder, const Outcome& outcome) {
   const bool has_written = exists(folder / "result.json");
   const auto write_main_file = [&](const char* name, std::string_view content) {
     write(name, content);
-    if (!has_written)
-      (must_be_kept(folder / name, outcome.command) ? to_keep : earlier).push_back(folder / name);
+    if (!has_written) earlier.push_back(folder / name);
   };
   if (!outcome.streamed)
     write_main_file("data.h5", formats::hdf5_image(folder / "data.h5", arrays));
@@ -190,7 +200,7 @@ void write_output(const fs::path& folder, const Outcome& outcome) {
   write_main_file("result.json", to_json(outcome));
 
   for (const fs::path& file : to_keep) keep_and_say(file);
-  for (const fs::path& file : earlier) set_aside(file);
+  for (const fs::path& file : earlier) make_way(file, outcome.command);
   list_side_files(folder, side_files);
   enter_in_ledger(folder, {outcome.command, !is_unfinished(outcome)}, outcome.began, pending);
   for (PendingFile& file : files) file.commit();

@@ -19,14 +19,16 @@ std::filesystem::path aside_name(const std::filesystem::path& file);
 std::filesystem::path aside_name(const std::filesystem::path& file,
                                  const std::vector<std::filesystem::path>& inputs);
 /// Renames a file of an earlier run to that, so that it is neither lost nor taken for new.
-void set_aside(const std::filesystem::path& file);
+/// What has that name gives way, unless it is to be kept.
+void set_aside(const std::filesystem::path& file,
+               const std::vector<std::filesystem::path>& inputs = {});
 /// Gives a file a name that nothing has or will take, NAME.kept or NAME.kept-2, and returns it.
 /// Empty if there is no such file.
 std::filesystem::path keep(const std::filesystem::path& file);
-void keep_and_say(const std::filesystem::path& file);
-/// Whether a file that `command` would replace is the user's, or holds a board's data, which only
-/// the next `receive` may displace.
-bool must_be_kept(const std::filesystem::path& file, std::string_view command);
+/// Sets aside a file that `command` is about to replace. It keeps one that is the user's, and a
+/// board's data, which only the next `receive` may push out.
+void make_way(const std::filesystem::path& file, std::string_view command = "",
+              const std::vector<std::filesystem::path>& inputs = {});
 
 /// Sets aside the files that hold a verdict: if this run fails early, no old pass stands for it.
 /// Throws InputError if that would touch one of `inputs`.

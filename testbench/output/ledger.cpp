@@ -57,8 +57,9 @@ std::optional<Writer> writer_of(const fs::path& file) {
   const fs::path folder = fs::absolute(file).parent_path();
   const fs::path above = folder.parent_path();
   std::error_code absent;
-  const bool is_case = above.filename() == "cases" && !exists(folder / kLedger, absent);
-  const Entries& entries = entries_in(is_case ? above.parent_path() : folder);
+  const Entries& entries = entries_in(exists(folder / kLedger, absent) ? folder
+                                      : above.filename() == "cases"    ? above.parent_path()
+                                                                       : above);
   const auto found = entries.find(*stamp);
   return found != entries.end() ? std::optional(found->second) : std::nullopt;
 }
@@ -66,15 +67,21 @@ std::optional<Writer> writer_of(const fs::path& file) {
 void enter_in_ledger(const fs::path& folder, const Writer& writer, fs::file_time_type since,
                      const std::vector<fs::path>& pending) {
   std::vector<fs::path> files = names_in(folder);
-  for (const fs::path& each : names_in(folder / "cases")) {
+  std::vector<fs::path> below = names_in(folder / "cases");
+  below.push_back(folder / "figures");
+  for (const fs::path& each : below) {
     for (fs::path& file : names_in(each)) files.push_back(std::move(file));
   }
+  // A file server's clock may be ahead of ours.
+  const fs::file_time_type now =
+      pending.empty() ? fs::file_time_type::clock::now() : fs::last_write_time(pending.back());
   const Entries& earlier = entries_in(folder);
   Entries entries;
   for (const fs::path& file : files) {
     const std::optional<Stamp> stamp = stamp_of(file);
     if (!stamp) continue;
-    if (stamp->first >= since.time_since_epoch().count()) {
+    if (stamp->first >= since.time_since_epoch().count() &&
+        stamp->first <= now.time_since_epoch().count()) {
       entries[*stamp] = writer;
     } else if (const auto found = earlier.find(*stamp); found != earlier.end()) {
       entries.insert(*found);

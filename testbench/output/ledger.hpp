@@ -17,7 +17,7 @@ struct Writer {
 std::optional<Writer> writer_of(const std::filesystem::path& file);
 
 /// Enters `pending`, which are about to be renamed, and what has appeared in `folder` and in its
-/// cases `since` the command began.
+/// cases and figures `since` the command began.
 void enter_in_ledger(const std::filesystem::path& folder, const Writer& writer,
                      std::filesystem::file_time_type since,
                      const std::vector<std::filesystem::path>& pending);

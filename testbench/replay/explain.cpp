@@ -163,10 +163,7 @@ void set_aside_evidence(const fs::path& out, const std::vector<fs::path>& inputs
   folders.push_back(out);
   for (const fs::path& folder : folders) {
     for (const fs::path& file : entries_of(folder)) {
-      std::error_code absent;
-      const auto is_it = [&](const fs::path& input) { return equivalent(input, file, absent); };
-      if (is_evidence(file.filename()) && std::none_of(inputs.begin(), inputs.end(), is_it))
-        set_aside(file);
+      if (is_evidence(file.filename()) && !is_among(file, inputs)) make_way(file);
     }
   }
 }

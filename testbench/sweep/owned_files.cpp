@@ -9,6 +9,7 @@
 #include "daqloop/core/error.hpp"
 #include "daqloop/core/files.hpp"
 #include "daqloop/testbench/output/folder.hpp"
+#include "daqloop/testbench/output/ledger.hpp"
 
 namespace daqloop::testbench::sweep {
 namespace {
@@ -49,6 +50,7 @@ void OwnedFiles::set_aside_earlier() const {
 }
 
 void OwnedFiles::make_room(const std::string& name) {
+  if (writer_of(folder_ / name)) return make_way(folder_ / name);  // Another command's.
   if (const fs::path kept = keep(folder_ / name); !kept.empty()) {
     notices_ += fmt::format("{} was not as a study left it, and is now {}\n",
                             (folder_ / name).string(), name + kept.extension().string());

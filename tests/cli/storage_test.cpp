@@ -166,13 +166,35 @@ TEST_F(Stored, NoResultTakesThePlaceOfAnInputOrDestroysAnotherFile) {
   EXPECT_THAT(
       daqloop(2, {"process", "tcspc", "decay.csv", "--set=fit.response=checks.csv", "--out=."}),
       HasSubstr("checks.csv: is an input"));
-  const std::vector<std::string> mine{"summed_decay.csv", "report.html", "data.h5"};
+  const std::vector<std::string> mine{"summed_decay.csv", "report.html", "data.h5", "wire.pcap",
+                                      "junit.xml.previous"};
   for (const std::string& name : mine) write(name, "mine");
+  fs::last_write_time(folder_ / "wire.pcap",
+                      fs::file_time_type::clock::now() + std::chrono::hours(1));
   for (int round = 0; round < 3; ++round) daqloop(0, {"process", "tcspc", "decay.csv", "--out=."});
+  for (int round = 0; round < 3; ++round)
+    daqloop(0, {"run", "small.toml", "--set=run.capture=true", "--out=."});
   for (const std::string& name : mine) {
     EXPECT_EQ(read(name + ".kept"), "mine");
     EXPECT_FALSE(exists(folder_ / (name + ".kept-2")));
   }
+}
+
+TEST_F(Stored, AStudysLastWholeResultStaysAndNothingHeapsUp) {
+  write("study.toml",
+        "scenario = 'small.toml'\n[[axis]]\nparameter = 'source.lifetime_ns'\nvalues = [1, 2]\n");
+  for (int round = 0; round < 2; ++round) {
+    daqloop(0, {"run", "small.toml"});
+    daqloop(0, {"sweep", "study.toml"});
+  }
+  const std::string verdict = read("daqloop-out/result.json");
+  const std::string table = read("daqloop-out/estimates.csv");
+  for (int round = 0; round < 3; ++round)
+    daqloop(1, {"sweep", "study.toml", "--seeds=2", "--redraw"});
+  EXPECT_EQ(read("daqloop-out/result.json.previous"), verdict);
+  EXPECT_EQ(read("daqloop-out/estimates.csv.previous"), table);
+  for (const auto& entry : fs::recursive_directory_iterator(folder_ / "daqloop-out"))
+    EXPECT_THAT(entry.path().string(), testing::Not(HasSubstr(".kept")));
 }
 
 TEST_F(Stored, ABaselineIsNotPushedOut) {
@@ -196,12 +218,16 @@ TEST_F(Stored, ABoardThatStopsAtAFaultHasAWholeResult) {
 TEST_F(Stored, ABoardsDataOutlastOtherCommands) {
   daqloop(0, {"send", "tcspc.toml", "--write=board.pcap"});
   const fs::path master = RunFiles{.frames = 2}.write(folder_);
-  for (const Command& other : {Command{"process", "jungfrau", master}, {"run", "small.toml"}}) {
+  for (const Command& other : {Command{"process", "jungfrau", master},
+                               {"run", "small.toml"},
+                               {"doctor", "--out=daqloop-out"}}) {
     fs::remove_all(folder_ / "daqloop-out");
-    daqloop(0, {"receive", "--pcap=board.pcap"});
-    const std::string received = read("daqloop-out/data.h5");
+    for (int round = 0; round < 2; ++round) daqloop(0, {"receive", "--pcap=board.pcap"});
+    const std::string earlier = read("daqloop-out/data.h5.previous");
+    const std::string latest = read("daqloop-out/data.h5");
     for (int round = 0; round < 2; ++round) daqloop(0, other);
-    EXPECT_TRUE(read("daqloop-out/data.h5.kept") == received);
+    EXPECT_TRUE(read("daqloop-out/data.h5.kept") == latest);
+    EXPECT_TRUE(read("daqloop-out/data.h5.previous.kept") == earlier);
   }
 }
 
