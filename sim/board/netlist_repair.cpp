@@ -191,6 +191,8 @@ std::string with_signs_kept(const std::string& verilog, const std::string& raw,
     if (words.size() == 6 && words[5] == "trunc" && signed_nets.contains(words[1]) &&
         is_resize(spot_at(place, files))) {
       const std::size_t bracket = words[3].rfind('[');
+      if (bracket == std::string::npos)
+        throw InputError("{}: GHDL's netlist cuts {} in an unknown way", place, words[3]);
       const std::string source = words[3].substr(0, bracket);
       const int high = std::atoi(words[3].c_str() + bracket + 1);
       line = fmt::format("  assign {0} = {{{1}[$bits({1}) - 1]{2}}};", words[1], source,
