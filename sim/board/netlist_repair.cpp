@@ -129,7 +129,8 @@ Spot spot_at(const std::string& place, const std::vector<SourceFile>& files) {
     std::istringstream(place.substr(file.name.size() + 1)) >> row >> colon >> column;
     const std::string_view text = file.text;
     std::size_t at = 0;
-    for (std::size_t line = 1; line < row; ++line) at = text.find('\n', at) + 1;
+    for (std::size_t line = 1; line < row && at < text.size(); ++line)
+      at = std::min(text.find('\n', at), text.size() - 1) + 1;
     for (std::size_t passed = 0; at < text.size() && passed + 1 < column; ++at)
       passed = text[at] == '\t' ? passed / 8 * 8 + 8 : passed + 1;
     Spot spot{fmt::format("{}:{}", file.origin.filename().string(), row),

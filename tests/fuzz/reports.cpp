@@ -160,6 +160,8 @@ module A
     endcase
   /* a.vhd:2:2  */
       $fatal(1, "assertion failure n12");
+  /* a.vhd:9000000000000000000:1  */
+      $fatal(1, "assertion failure n14");
 endmodule
 )",
                   "with d select n11_o <=\n  wrap_d when others;\nwith d select n13_o <=\n"
